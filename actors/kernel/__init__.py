@@ -1,0 +1,1 @@
+"""Typed actors, bounded mailboxes, supervision, child processes and threads."""

@@ -1,0 +1,1 @@
+"""Polling: scan hosts, their channel actors, and the core's manager of them."""

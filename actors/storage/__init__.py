@@ -1,0 +1,1 @@
+"""The databases, which the core process alone opens."""

@@ -1,0 +1,1 @@
+"""Connections to brokers: commands in, streams out."""

@@ -1,0 +1,1 @@
+"""What a user configures: typed models, their loading and their checking."""

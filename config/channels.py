@@ -1,0 +1,161 @@
+"""Builds checked channels from documents: expands templates, and asks each driver about its part."""
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+from msgspec import structs
+
+from fieldhand.config.convert import convert, given_fields
+from fieldhand.config.devices import AnyChannel, AnyDevice, Channel, Descriptor, Device, Point, Settings
+from fieldhand.config.errors import Invalid, Place, Problems, spell, suggest
+from fieldhand.config.scalars import identifier, spell_duration
+
+AnyDescriptor = Descriptor[Any, Any, Any]
+FindDriver = Callable[[str], AnyDescriptor]
+MOST_POINTS = 1_000_000
+
+
+class _ChannelDocument(Settings, frozen=True, kw_only=True):
+    id: str = ""
+    name: str = ""
+    description: str = ""
+    protocol: str
+    enable: bool = True
+    config: Any = None
+    devices: tuple[Any, ...] = ()
+
+
+class _Layer:
+    """What one document, a template's or a device's own, says about a device."""
+
+    def __init__(self, node: Any, driver: AnyDescriptor, place: Place, problems: Problems) -> None:
+        self.fields = given_fields(node, driver.device_type(settings=Any), place, problems)
+        settings = self.fields.pop("config", {})
+        self.settings = given_fields(settings, driver.device_settings, (*place, "config"), problems)
+        self.points: dict[str, tuple[Point, Place]] = {}
+        for index, point in enumerate(self.fields.pop("points", None) or ()):
+            if point is None:
+                continue
+            here, key = (*place, "points", index), point.id or point.name.strip()
+            if key in self.points:
+                problems.add(
+                    (*here, "id"), f"{key!r} is also the id of {spell(self.points[key][1])}; rename one"
+                )
+            self.points[key] = (point, here)
+
+
+class ChannelBuilder:
+    def __init__(self, find_driver: FindDriver, templates: Mapping[str, Any], problems: Problems) -> None:
+        self._find_driver = find_driver
+        self._templates = templates
+        self._problems = problems
+        self._template_layers: dict[tuple[str, str], _Layer | None] = {}
+        self._ids: dict[tuple[str, str], Place] = {}
+        self._wires: dict[str, tuple[str, dict[str, object]]] = {}
+        self._points = 0
+
+    def channel(self, node: Any, place: Place) -> AnyChannel | None:
+        document = convert(node, _ChannelDocument, place, self._problems)
+        if document is None:
+            return None
+        with self._problems.at(*place, "protocol"):
+            return self._channel(document, self._find_driver(document.protocol), place)
+        return None
+
+    def _channel(self, document: _ChannelDocument, driver: AnyDescriptor, place: Place) -> AnyChannel | None:
+        channel_id = self._claim_id("channel", document.id or document.name, place)
+        given = convert(document.config or {}, driver.channel_settings, (*place, "config"), self._problems)
+        if given is None:
+            return None
+        with self._problems.at(*place, "config"):
+            settings = driver.check_channel(given)
+            if document.enable:
+                self._share_wire(channel_id, driver, settings)
+            devices = [
+                self._device(node, driver, settings, (*place, "devices", index))
+                for index, node in enumerate(document.devices)
+            ]
+            return Channel(
+                id=channel_id,
+                name=document.name or channel_id,
+                description=document.description,
+                protocol=driver.protocol,
+                enable=document.enable,
+                config=settings,
+                devices=tuple(device for device in devices if device is not None),
+            )
+        return None
+
+    def _claim_id(self, kind: str, written: str, place: Place) -> str:
+        with self._problems.at(*place, "id"):
+            if not (name := identifier(written)):
+                raise Invalid(f"a {kind} needs an 'id'")
+            if (first := self._ids.setdefault((kind, name), place)) != place:
+                raise Invalid(f"{name!r} is also the id of {spell(first)}; rename one")
+        return written.strip()
+
+    def _share_wire(self, channel_id: str, driver: AnyDescriptor, settings: Any) -> None:
+        wire, ours = driver.wire(settings), {"protocol": driver.protocol} | driver.link_settings(settings)
+        owner, theirs = self._wires.setdefault(wire, (channel_id, ours))
+        for key, value in ours.items():
+            if theirs.get(key) != value:
+                message = f"channel {owner!r} uses {wire} too, but with another {key}; make them agree"
+                raise Invalid(message, key)
+
+    def _device(self, node: Any, driver: AnyDescriptor, channel: Any, place: Place) -> AnyDevice | None:
+        before = self._problems.count
+        own = _Layer(node, driver, place, self._problems)
+        name = own.fields.get("template")
+        base = self._template(name, driver, place) if name else own
+        if base is None or self._problems.count > before:
+            return None
+        fields = base.fields | own.fields
+        fields["id"] = self._claim_id("device", own.fields.get("id") or own.fields.get("name", ""), place)
+        fields["name"] = own.fields.get("name") or fields["id"]
+        with self._problems.at(*place, "config"):
+            settings = driver.check_device(channel, driver.device_settings(**base.settings | own.settings))
+            points = self._check_points((base.points | own.points).values(), driver, channel, settings)
+            device: AnyDevice = Device(**fields, config=settings, points=points)
+            self._check_stale_after(device, place)
+            return device
+        return None
+
+    def _template(self, name: str, driver: AnyDescriptor, place: Place) -> _Layer | None:
+        if name not in self._templates:
+            self._problems.add(
+                (*place, "template"), f"no template {name!r}; {suggest(name, self._templates)}"
+            )
+            return None
+        key = (name, driver.protocol)
+        if key not in self._template_layers:
+            before = self._problems.count
+            layer = _Layer(self._templates[name], driver, ("templates", name), self._problems)
+            for field in layer.fields.keys() & {"id", "aliases", "template"}:
+                self._problems.add(("templates", name, field), "this belongs to a device; move it there")
+            self._template_layers[key] = layer if self._problems.count == before else None
+        return self._template_layers[key]
+
+    def _check_points(
+        self, points: Iterable[tuple[Point, Place]], driver: AnyDescriptor, channel: Any, device: Any
+    ) -> tuple[Point, ...]:
+        checked = []
+        for point, place in points:
+            try:
+                if not point.id:
+                    point = structs.replace(point, id=identifier(point.name))
+                checked.append(driver.check_point(channel, device, point))
+            except Invalid as error:
+                self._problems.add(place, error)
+        self._points += len(checked)
+        if self._points > MOST_POINTS:
+            self._problems.add(("channels",), f"more than the limit of {MOST_POINTS:,} points")
+            self._problems.raise_any()
+        return tuple(checked)
+
+    def _check_stale_after(self, device: AnyDevice, place: Place) -> None:
+        if device.stale_after is None:
+            return
+        longest = max((group.interval for group in device.scan_groups()), default=0)
+        if device.stale_after <= longest:
+            message = f"values would go stale between polls; make it longer than {spell_duration(longest)}"
+            self._problems.add((*place, "stale_after"), message)

@@ -1,0 +1,158 @@
+"""Channels, devices and points: what every protocol shares, and what a driver adds."""
+
+from abc import ABC, abstractmethod
+from typing import Annotated, Any, Generic, Literal, TypeVar, get_args
+
+from msgspec import Meta, Struct
+
+from fieldhand.config.convert import choice
+from fieldhand.config.errors import Invalid
+from fieldhand.config.scalars import Derived, Duration, Identifier
+
+Datatype = Literal[
+    "bool", "int8", "uint8", "int16", "uint16", "int32", "uint32", "int64", "uint64",
+    "float32", "float64", "bcd8", "bcd16", "bcd32", "bcd64", "string",
+]  # fmt: skip
+parse_datatype = choice(
+    {name: name for name in get_args(Datatype)},
+    {"boolean": "bool", "bit": "bool", "float": "float32", "real": "float32", "double": "float64"}
+    | {"byte": "uint8", "word": "uint16", "dword": "uint32", "lword": "uint64"},
+)
+ReportMode = Literal["on_change", "cycle"]
+_parse_report_mode = choice({name: name for name in get_args(ReportMode)}, {"cov": "on_change"})
+Number = int | float
+Value = bool | int | float | str
+Interval = Annotated[Duration, Meta(ge=0.001, le=7 * 86400)]
+SCAN_CLASS_INTERVALS = {"fast": 0.1, "slow": 10.0}
+
+
+class Settings(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """Configuration is immutable, so that actors share it and compare it to find what changed."""
+
+
+class Point(Settings, frozen=True, kw_only=True):
+    id: Identifier = ""
+    name: str = ""
+    address: str
+    given_address: Derived = ""
+    datatype: Annotated[Datatype, Meta(extra={"parse": parse_datatype})]
+    unit: str = ""
+    group: str = ""
+    description: str = ""
+    readwrite: Literal["R", "RW", "W"] = "R"
+    scale: Number = 1
+    offset: Number = 0
+    min: Number | None = None
+    max: Number | None = None
+    enum: dict[int, str] | None = None
+    scan_class: Literal["fast", "normal", "slow"] = "normal"
+    report_mode: Annotated[ReportMode, Meta(extra={"parse": _parse_report_mode})] = "on_change"
+    deadband: Annotated[float, Meta(ge=0)] = 0.0
+
+    def __post_init__(self) -> None:
+        if not (self.id or self.name.strip()):
+            raise Invalid("a point needs an 'id'")
+        if self.scale == 0:
+            raise Invalid("a scale of 0 would make every value the same; use 1 for no scaling", "scale")
+        if self.min is not None and self.max is not None and self.min > self.max:
+            raise Invalid("min is above max; swap them", "min")
+        if self.datatype in ("bool", "string"):
+            for field, unset in (("scale", 1), ("offset", 0), ("min", None), ("max", None), ("deadband", 0)):
+                if getattr(self, field) != unset:
+                    raise Invalid(f"a {self.datatype} has no {field}; remove it", field)
+        if self.enum and self.datatype == "string":
+            raise Invalid("an enum names numbers, and this point is a string; remove it", "enum")
+
+    @property
+    def readable(self) -> bool:
+        return self.readwrite != "W"
+
+    @property
+    def writable(self) -> bool:
+        return self.readwrite != "R"
+
+
+ChannelT = TypeVar("ChannelT", bound=Settings)
+DeviceT = TypeVar("DeviceT", bound=Settings)
+PointT = TypeVar("PointT", bound=Point)
+
+
+class ScanGroup(Struct, frozen=True):
+    """The points of one device that share an interval, and so are polled and travel together."""
+
+    interval: float
+    indexes: tuple[int, ...]
+
+
+class Device(Settings, Generic[DeviceT, PointT], frozen=True, kw_only=True):
+    id: Identifier = ""
+    name: str = ""
+    description: str = ""
+    aliases: tuple[str, ...] = ()
+    enable: bool = True
+    template: str = ""
+    interval: Interval = 1.0
+    heartbeat: Duration = 60.0
+    stale_after: Interval | None = None
+    station_name: str = ""
+    station_code: str = ""
+    building_name: str = ""
+    building_code: str = ""
+    room_name: str = ""
+    room_code: str = ""
+    config: DeviceT
+    points: tuple[PointT, ...] = ()
+
+    def scan_groups(self) -> list[ScanGroup]:
+        groups: dict[float, list[int]] = {}
+        for index, point in enumerate(self.points):
+            if point.readable:
+                groups.setdefault(SCAN_CLASS_INTERVALS.get(point.scan_class, self.interval), []).append(index)
+        return [ScanGroup(interval, tuple(indexes)) for interval, indexes in groups.items()]
+
+
+class Channel(Settings, Generic[ChannelT, DeviceT, PointT], frozen=True, kw_only=True):
+    id: Identifier = ""
+    name: str = ""
+    description: str = ""
+    protocol: str
+    enable: bool = True
+    config: ChannelT
+    devices: tuple[Device[DeviceT, PointT], ...] = ()
+
+
+AnyDevice = Device[Any, Any]
+AnyChannel = Channel[Any, Any, Any]
+
+
+class Descriptor(ABC, Generic[ChannelT, DeviceT, PointT]):
+    """What loading needs to know of a protocol. Each check raises `Invalid`."""
+
+    protocol: str
+    channel_settings: type[ChannelT]
+    device_settings: type[DeviceT]
+    point_type: type[PointT]
+
+    def device_type(self, settings: Any = None) -> Any:
+        generic: Any = Device
+        return generic[settings or self.device_settings, self.point_type]
+
+    @abstractmethod
+    def check_channel(self, settings: ChannelT) -> ChannelT:
+        """The settings in their one standard spelling."""
+
+    @abstractmethod
+    def wire(self, settings: ChannelT) -> str:
+        """Names the physical link. Channels that name the same one share it."""
+
+    @abstractmethod
+    def link_settings(self, settings: ChannelT) -> dict[str, object]:
+        """The settings on which all channels of one wire must agree."""
+
+    @abstractmethod
+    def check_device(self, channel: ChannelT, device: DeviceT) -> DeviceT:
+        """The device's settings, with what it inherits from the channel filled in."""
+
+    @abstractmethod
+    def check_point(self, channel: ChannelT, device: DeviceT, point: PointT) -> PointT:
+        """The point with its address in standard form and what it inherits filled in."""

@@ -1,0 +1,181 @@
+"""Reads YAML or JSON into dicts, lists and text.
+
+No scalar is interpreted here, so `010`, `no` and `3.10` reach their fields as they were written.
+"""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Mapping
+from typing import Any
+
+import yaml
+
+from fieldhand.config.errors import ConfigError, Invalid, Place, Problem, Problems
+
+MOST_BYTES = 32 << 20
+MOST_DEPTH = 32
+MOST_NODES = 5_000_000
+_NULLS = frozenset(("", "~", "null", "Null", "NULL"))
+_VARIABLE = re.compile(r"\$(\$?)\{(\w+)(?::-([^}]*))?\}")
+
+
+def parse(data: bytes, *, is_json: bool) -> Any:
+    if len(data) > MOST_BYTES:
+        raise _refusal(f"the file is over the limit of {MOST_BYTES >> 20} MB")
+    try:
+        return _parse_json(data) if is_json else _YamlReader(data).document()
+    except (UnicodeDecodeError, yaml.reader.ReaderError):
+        raise _refusal("this is not Unicode text; save the file as UTF-8") from None
+    except json.JSONDecodeError as error:
+        raise _refusal(f"not valid JSON: {error.msg} at column {error.colno}", error.lineno) from None
+    except RecursionError:
+        raise _refusal(f"nested more than {MOST_DEPTH} deep") from None
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else None
+        raise _refusal(f"not valid YAML: {error.problem}{_syntax_hint(data, line)}", line) from None
+
+
+def substitute(node: Any, environment: Mapping[str, str], problems: Problems, place: Place = ()) -> Any:
+    """Replaces `${NAME}` and `${NAME:-default}` inside values, so that a variable can add no structure."""
+
+    def lookup(match: re.Match[str]) -> str:
+        escaped, name, default = match.groups()
+        if escaped:
+            return match[0][1:]
+        if (value := environment.get(name, default)) is None:
+            raise Invalid(
+                f"the environment variable {name} is not set; set it, or write ${{{name}:-default}}"
+            )
+        return str(value)
+
+    if len(place) > MOST_DEPTH:
+        raise _refusal(f"nested more than {MOST_DEPTH} deep")
+    if isinstance(node, dict):
+        return {key: substitute(item, environment, problems, (*place, key)) for key, item in node.items()}
+    if isinstance(node, list):
+        return [substitute(item, environment, problems, (*place, i)) for i, item in enumerate(node)]
+    if isinstance(node, str) and "${" in node:
+        with problems.at(*place):
+            return _VARIABLE.sub(lookup, node)
+    return node
+
+
+def fold(key: str) -> str:
+    """Makes `baudRate`, `baud_rate` and `Baud-Rate` one key."""
+    return key.lower().replace("_", "").replace("-", "").replace(" ", "")
+
+
+def with_lines(data: bytes, problems: list[Problem]) -> list[Problem]:
+    """Finds each problem's line by reading again, so that a good file never pays for positions."""
+    lines: dict[Place, int] = {}
+    try:
+        _YamlReader(data, lines).document()
+    except (yaml.YAMLError, ConfigError):  # some JSON is not YAML
+        return problems
+
+    def nearest(place: Place) -> int | None:
+        steps = tuple(fold(step) if isinstance(step, str) else step for step in place)
+        return next((lines[steps[:n]] for n in range(len(steps), 0, -1) if steps[:n] in lines), None)
+
+    return [problem._replace(line=problem.line or nearest(problem.place)) for problem in problems]
+
+
+def _refusal(message: str, line: int | None = None) -> ConfigError:
+    return ConfigError([Problem((), message, line)])
+
+
+def _syntax_hint(data: bytes, line: int | None) -> str:
+    text = b"".join(data.splitlines()[line - 1 : line]) if line else b""
+    if b"\t" in text:
+        return "; indent with spaces, not tabs"
+    return '; inside { } or [ ], put quotes around "${NAME}"' if b"${" in text else ""
+
+
+def _parse_json(data: bytes) -> Any:
+    def mapping(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        result = dict(pairs)
+        if len(result) < len(pairs):
+            [(repeated, _)] = Counter(key for key, _ in pairs).most_common(1)
+            raise _refusal(f"the key {repeated!r} is given twice in one object; remove one")
+        return result
+
+    return json.loads(data, object_pairs_hook=mapping, parse_int=str, parse_float=str, parse_constant=str)
+
+
+class _YamlReader:
+    """Builds plain data from libyaml's events, several times faster than PyYAML's node tree."""
+
+    def __init__(self, data: bytes, lines: dict[Place, int] | None = None) -> None:
+        self._next = yaml.CSafeLoader(data).get_event
+        self._lines = lines
+        self._anchors: dict[str, tuple[Any, int]] = {}
+        self._nodes = 0
+
+    def document(self) -> Any:
+        self._next()
+        if isinstance(self._next(), yaml.StreamEndEvent):
+            return None
+        root = self._node(self._next(), ())
+        self._next()
+        while not isinstance(event := self._next(), yaml.StreamEndEvent):
+            if not isinstance(event, yaml.DocumentStartEvent | yaml.DocumentEndEvent) and self._node(
+                event, ()
+            ):
+                raise self._refusal("a second document starts here; remove the '---' above it", event)
+        return root
+
+    def _node(self, event: Any, place: Place) -> Any:
+        before = self._nodes
+        self._nodes += 1
+        value: Any
+        if isinstance(event, yaml.ScalarEvent):
+            value = None if event.implicit[0] and event.value in _NULLS else event.value
+        elif isinstance(event, yaml.AliasEvent):
+            return self._alias(event)
+        elif len(place) >= MOST_DEPTH:
+            raise self._refusal(f"nested more than {MOST_DEPTH} deep", event)
+        elif isinstance(event, yaml.MappingStartEvent):
+            value = self._mapping(place)
+        else:
+            value = []
+            while not isinstance(item := self._next(), yaml.SequenceEndEvent):
+                value.append(self._node(item, self._step(place, len(value), item)))
+        if event.anchor:
+            self._anchors[event.anchor] = (value, self._nodes - before)
+        return value
+
+    def _mapping(self, place: Place) -> dict[str, Any]:
+        own: dict[str, Any] = {}
+        while not isinstance(key := self._next(), yaml.MappingEndEvent):
+            if not isinstance(key, yaml.ScalarEvent):
+                raise self._refusal("a key must be plain text", key)
+            if key.value in own:
+                raise self._refusal(f"the key {key.value!r} is given twice; remove one", key)
+            own[key.value] = self._node(self._next(), self._step(place, key.value, key))
+        if (merged := own.pop("<<", None)) is not None:
+            for base in merged if isinstance(merged, list) else [merged]:
+                if not isinstance(base, dict):
+                    raise self._refusal("'<<' merges mappings only", key)
+                own = base | own
+        return own
+
+    def _alias(self, event: Any) -> Any:
+        if event.anchor not in self._anchors:
+            raise self._refusal(f"*{event.anchor} refers to no &{event.anchor} above it", event)
+        value, nodes = self._anchors[event.anchor]
+        self._nodes += nodes
+        if self._nodes > MOST_NODES:
+            raise self._refusal(f"aliases expand to more than {MOST_NODES:,} values", event)
+        return value
+
+    def _step(self, place: Place, step: str | int, event: Any) -> Place:
+        if self._lines is None:
+            return (*place, step)
+        place = (*place, fold(step) if isinstance(step, str) else step)
+        self._lines[place] = event.start_mark.line + 1
+        return place
+
+    @staticmethod
+    def _refusal(message: str, event: Any) -> ConfigError:
+        return _refusal(message, event.start_mark.line + 1)

@@ -1,0 +1,1 @@
+"""The layer that presents capabilities to MCP clients."""

@@ -1,0 +1,1 @@
+"""One folder a protocol. Nothing here knows an actor."""

@@ -1,0 +1,44 @@
+"""Finds a driver by its protocol's name, importing it only then.
+
+A package adds protocols with entry points in the group `fieldhand.drivers`: the name is the protocol,
+and the object is a `Driver`.
+"""
+
+from functools import cache
+from pkgutil import resolve_name
+
+from fieldhand.config.errors import Invalid, quote, suggest
+from fieldhand.protocols.driver import AnyDriver
+from fieldhand.protocols.extras import MissingExtra
+
+# Listed here because reading entry points slows every start.
+_BUILT_IN = {
+    "modbus-tcp": "fieldhand.protocols.modbus.driver:TCP",
+    "modbus-rtu": "fieldhand.protocols.modbus.driver:RTU",
+    "modbus-rtu-over-tcp": "fieldhand.protocols.modbus.driver:RTU_OVER_TCP",
+}
+
+
+@cache
+def find_driver(protocol: str) -> AnyDriver:
+    name = protocol.strip().lower().replace("_", "-").replace(" ", "-")
+    targets = _BUILT_IN if name in _BUILT_IN else _installed() | _BUILT_IN
+    if name not in targets:
+        raise Invalid(f"no driver for {quote(protocol)}; {suggest(name, targets)}")
+    try:
+        driver: AnyDriver = resolve_name(targets[name])
+    except MissingExtra as error:
+        raise Invalid(str(error)) from None
+    return driver
+
+
+def siblings(driver: AnyDriver) -> list[AnyDriver]:
+    """The driver and those that were loaded along with it."""
+    module = _BUILT_IN.get(driver.protocol, ":").split(":")[0]
+    return [find_driver(name) for name, at in _BUILT_IN.items() if at.startswith(f"{module}:")] or [driver]
+
+
+def _installed() -> dict[str, str]:
+    from importlib.metadata import entry_points
+
+    return {entry.name: entry.value for entry in entry_points(group="fieldhand.drivers")}

@@ -1,0 +1,1 @@
+"""The northbound protocol that EdgeOS speaks, over NATS, MQTT and HTTP."""

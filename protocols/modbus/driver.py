@@ -1,0 +1,174 @@
+"""The three Modbus drivers."""
+
+import os
+from abc import abstractmethod
+from typing import Any, TypeVar
+from urllib.parse import urlsplit
+
+from msgspec import structs
+
+from fieldhand.config.errors import Invalid, quote
+from fieldhand.config.gateway import join_host
+from fieldhand.config.scalars import spell_duration
+from fieldhand.protocols.driver import Connection, Driver, Session
+from fieldhand.protocols.modbus import discovery
+from fieldhand.protocols.modbus.address import parse_address
+from fieldhand.protocols.modbus.codec import codec_for
+from fieldhand.protocols.modbus.framing import RtuFramer, TcpFramer
+from fieldhand.protocols.modbus.link import Link
+from fieldhand.protocols.modbus.points import check_point, item_for
+from fieldhand.protocols.modbus.ports import SerialEndpoint, TcpEndpoint
+from fieldhand.protocols.modbus.settings import (
+    DeviceSettings,
+    Dialect,
+    LinkSettings,
+    ModbusPoint,
+    NetworkSettings,
+    RtuOverTcpSettings,
+    SerialSettings,
+)
+from fieldhand.protocols.modbus.unit import ModbusDevice, Unit, plans_for
+
+S = TypeVar("S", bound=LinkSettings)
+N = TypeVar("N", bound=NetworkSettings)
+
+# On a serial line, reading through more unused registers than this takes longer than another request.
+SERIAL_MAX_GAP = 16
+
+
+class ModbusConnection(Connection):
+    def __init__(self, link: Link) -> None:
+        self._link = link
+        self._units: list[Unit] = []
+
+    def attach(self, device: ModbusDevice) -> Session:
+        return Unit(self._link, device, self._units)
+
+    def diagnostics(self) -> dict[str, Any]:
+        return self._link.diagnostics()
+
+    def close(self) -> None:
+        self._link.close()
+
+    async def discover(self, scope: str) -> list[dict[str, Any]]:
+        return await discovery.scan_while_polling(self._link, scope, {unit.id for unit in self._units})
+
+
+class ModbusDriver(Driver[S, DeviceSettings, ModbusPoint]):
+    family = "modbus"
+    can_discover = True
+    device_settings = DeviceSettings
+    point_type = ModbusPoint
+    ends_in_serial_line = True
+
+    @abstractmethod
+    def link(self, settings: S) -> Link: ...
+
+    def connect(self, settings: S) -> Connection:
+        return ModbusConnection(self.link(settings))
+
+    def link_settings(self, settings: S) -> dict[str, object]:
+        not_of_the_link = {*Dialect.__struct_fields__, "host", "port"}
+        return {key: value for key, value in structs.asdict(settings).items() if key not in not_of_the_link}
+
+    def check_device(self, channel: S, device: DeviceSettings) -> DeviceSettings:
+        inherited = {
+            key: getattr(channel, key) for key in Dialect.__struct_fields__ if getattr(device, key) is None
+        }
+        device = structs.replace(device, **inherited)
+        if self.ends_in_serial_line and device.max_gap is None:
+            return structs.replace(device, max_gap=SERIAL_MAX_GAP)
+        return device
+
+    def check_point(self, channel: S, device: DeviceSettings, point: ModbusPoint) -> ModbusPoint:
+        point = check_point(device, point)
+        if self.ends_in_serial_line and device.slave_id == 0:
+            codec = codec_for(item_for(point, 0).layout)
+            if point.readable:
+                raise Invalid("unit 0 is the broadcast, which nobody answers; set slave_id, or readwrite: W")
+            if point.scale_factor or (
+                codec.mask is not None and not (device.mask_write and codec.registers == 1)
+            ):
+                raise Invalid("writing this point needs a read first, and a broadcast cannot read")
+        return point
+
+    def standard_address(self, text: str) -> str | None:
+        try:
+            return str(parse_address(text))
+        except Invalid:
+            return None
+
+    def read_plan(self, device: ModbusDevice) -> list[str]:
+        return [
+            f"every {spell_duration(group.interval)}: {block}"
+            for group, plan in zip(device.scan_groups(), plans_for(device), strict=True)
+            for block in plan.blocks
+        ]
+
+
+class _NetworkDriver(ModbusDriver[N]):
+    scheme: str
+
+    def check_channel(self, settings: N) -> N:
+        given = [key for key in ("host", "address", "url") if getattr(settings, key)]
+        if len(given) != 1:
+            raise Invalid("say once where the device is, such as {host: 192.0.2.10, port: 502}")
+        text = getattr(settings, given[0]).strip()
+        bare_ipv6 = text.count(":") > 1 and "[" not in text and "/" not in text
+        try:
+            parts = urlsplit(text if "://" in text else f"//[{text}]" if bare_ipv6 else f"//{text}")
+            host, port = parts.hostname or "", parts.port
+            host.encode("idna")
+        except ValueError:
+            host, port = "", None
+        if not host or port == 0 or " " in host or not host.isprintable() or parts.path not in ("", "/"):
+            raise Invalid(f"{quote(text)} is not a host, or a host:port", given[0])
+        if parts.scheme not in ("", self.scheme):
+            raise Invalid(f"a {self.protocol} URL begins with {self.scheme}://", given[0])
+        if port and settings.port and port != settings.port:
+            raise Invalid(f"{given[0]} says port {port}; remove one", "port")
+        return structs.replace(settings, host=host, port=port or settings.port or 502, address="", url="")
+
+    def wire(self, settings: N) -> str:
+        return join_host("127.0.0.1" if settings.host == "localhost" else settings.host, settings.port or 0)
+
+
+class TcpDriver(_NetworkDriver[NetworkSettings]):
+    protocol = "modbus-tcp"
+    scheme = "tcp"
+    channel_settings = NetworkSettings
+    ends_in_serial_line = False
+
+    def link(self, settings: NetworkSettings) -> Link:
+        return Link(TcpEndpoint(settings.host, settings.port or 0), settings, TcpFramer)
+
+
+class RtuOverTcpDriver(_NetworkDriver[RtuOverTcpSettings]):
+    protocol = "modbus-rtu-over-tcp"
+    scheme = "rtuovertcp"
+    channel_settings = RtuOverTcpSettings
+
+    def link(self, settings: RtuOverTcpSettings) -> Link:
+        return Link(
+            TcpEndpoint(settings.host, settings.port or 0), settings, lambda: RtuFramer(settings.echo)
+        )
+
+
+class RtuDriver(ModbusDriver[SerialSettings]):
+    protocol = "modbus-rtu"
+    channel_settings = SerialSettings
+
+    def check_channel(self, settings: SerialSettings) -> SerialSettings:
+        device = settings.port or settings.url.removeprefix("rtu://")
+        if not device.startswith("/") or not device.isprintable() or (settings.port and settings.url):
+            raise Invalid("name the serial device once, by its full path, such as port: /dev/ttyUSB0", "port")
+        return structs.replace(settings, port=device, url="")
+
+    def wire(self, settings: SerialSettings) -> str:
+        return os.path.realpath(settings.port)
+
+    def link(self, settings: SerialSettings) -> Link:
+        return Link(SerialEndpoint(settings), settings, lambda: RtuFramer(settings.echo))
+
+
+TCP, RTU, RTU_OVER_TCP = TcpDriver(), RtuDriver(), RtuOverTcpDriver()

@@ -1,0 +1,299 @@
+"""One Modbus wire: a single request in flight, its timing, and reconnection."""
+
+import asyncio
+import os
+from collections.abc import Awaitable, Callable
+from typing import Any, TypeVar
+
+from fieldhand.protocols.driver import Expired
+from fieldhand.protocols.modbus import pdu
+from fieldhand.protocols.modbus.framing import LONGEST_FRAME, Framer, RtuFramer
+from fieldhand.protocols.modbus.late_replies import LateReplies
+from fieldhand.protocols.modbus.pdu import LinkDown, LinkLost, ModbusError, NoReply, Request
+from fieldhand.protocols.modbus.ports import Endpoint, Port
+from fieldhand.protocols.modbus.settings import LinkSettings
+from fieldhand.protocols.turns import Turns
+
+T = TypeVar("T")
+
+# Handicaps in the queue for the wire, in seconds.
+URGENT, POLL, SPARE = -10.0, 0.0, 1.0
+SILENT_REQUESTS_BEFORE_RECONNECT = 3
+FIRST_RECONNECT_WAIT, LONGEST_RECONNECT_WAIT = 0.1, 2.0
+# Longer than the pauses that USB adapters and serial servers put inside one frame.
+SETTLING_SILENCE = 0.05
+BROADCAST_TURNAROUND = 0.2
+# The loop's timers count whole milliseconds.
+_TICK = 0.001
+
+
+class _UnitResting(Exception):
+    """The operation has changed nothing, and starts again when the unit's late replies are over."""
+
+
+class _Receiver(asyncio.Protocol):
+    """One connection's callbacks, which can outlive it."""
+
+    def __init__(self) -> None:
+        self.link: Link | None = None
+        self.lost = False
+
+    def data_received(self, data: bytes) -> None:
+        if self.link:
+            self.link.received(data)
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self.lost = True
+        if self.link:
+            self.link.drop(
+                f"the connection broke ({_cause(exc)})" if exc else "the device closed the connection"
+            )
+
+
+class Link:
+    def __init__(self, endpoint: Endpoint, settings: LinkSettings, new_framer: Callable[[], Framer]) -> None:
+        self.name = endpoint.name
+        self.timeout = settings.timeout
+        self.requests = self.timeouts = self.connects = 0
+        self._endpoint = endpoint
+        self._settings = settings
+        self._new_framer = new_framer
+        self._framer = new_framer()
+        self._loop = asyncio.get_running_loop()
+        self._turns = Turns()
+        self._late = LateReplies(settings.timeout)
+        # RTU frames are told apart by 3.5 characters of silence, and by no less than 1.75 ms.
+        frame_gap = endpoint.byte_time and max(3.5 * endpoint.byte_time, 0.00175)
+        self._gap = max(settings.request_gap, frame_gap)
+
+        self._port: Port | None = None
+        self._receiver: _Receiver | None = None
+        self._why_down = ""
+        self._reconnect_at = self._reconnect_wait = 0.0
+        self._ready_at = 0.0
+        self._answering: set[int] = set()
+        self._silent_requests = 0
+
+        self._reply: asyncio.Future[bytes] | None = None
+        self._idle: asyncio.Future[None] | None = None
+        self._unit = self._function = 0
+        self._due = 0.0
+        self._hurried = False
+        self._watchdog: asyncio.TimerHandle | None = None
+
+    @property
+    def has_broadcast(self) -> bool:
+        return not self._framer.numbered
+
+    @property
+    def echo_unknown(self) -> bool:
+        return isinstance(self._framer, RtuFramer) and self._framer.echo is None
+
+    async def request(self, unit: int, request: Request, handicap: float = POLL) -> bytes:
+        """The reply's data. Raises a `ModbusError`."""
+        # The usual case, spelt out because it is most of what a scan host does.
+        if self._reply is None and self._port and not self._ready_at and self._framer.numbered:  # noqa: SIM102
+            if self._turns.try_take():
+                try:
+                    return request.data(await self._send(unit, request, self.timeout))
+                finally:
+                    self._turns.release()
+        return await self.hold(unit, handicap, lambda: self.exchange(unit, request))
+
+    async def hold(self, unit: int, handicap: float, operation: Callable[[], Awaitable[T]]) -> T:
+        """Runs `operation`, which calls `exchange`, with nobody else on a wire that is ready."""
+        while True:
+            while rest := self._late.rest_left(unit, self._loop.time()):
+                await asyncio.sleep(max(rest, _TICK))
+            await self._turns.take(handicap)
+            try:
+                await self._get_ready()
+                if not self._late.rest_left(unit, self._loop.time()):
+                    return await operation()
+            except _UnitResting:
+                pass
+            finally:
+                self._turns.release()
+
+    async def exchange(
+        self, unit: int, request: Request, *, deadline: float | None = None, timeout: float | None = None
+    ) -> bytes:
+        doubtful = self._late.is_owed(unit, request.function)
+        if doubtful and request.function in pdu.WRITE_FUNCTIONS:
+            self._late.rest(unit, request.function, self._loop.time())
+            raise _UnitResting
+        await self._clear_to_send(deadline)
+        reply = await self._send(unit, request, timeout or self.timeout)
+        if doubtful:
+            self._late.rest(unit, request.function, self._loop.time())
+            raise _UnitResting
+        self._late.answered(unit)
+        return request.data(reply)
+
+    async def broadcast(self, request: Request, deadline: float) -> None:
+        """Every unit acts on it and none replies, so the line rests while they do."""
+        port = await self._clear_to_send(deadline)
+        frame = self._framer.begin(0, request)
+        self.requests += 1
+        self._ready_at = self._loop.time() + len(frame) * self._endpoint.byte_time + BROADCAST_TURNAROUND
+        port.write(frame)
+        if self._port is None:
+            raise LinkLost(self._why_down)
+
+    def close(self) -> None:
+        self.drop("the link is closed")
+        self._reconnect_at = float("inf")
+
+    def diagnostics(self) -> dict[str, Any]:
+        counters = {name: getattr(self, name) for name in ("requests", "timeouts", "connects")}
+        return {"connected": self._port is not None, "error": self._why_down, **counters}
+
+    async def _get_ready(self) -> None:
+        # Whoever sent the last request may have been cancelled, but the request is still out.
+        if self._reply is not None:
+            self._idle = self._loop.create_future()
+            await self._idle
+        if self._port is None:
+            await self._connect()
+
+    async def _clear_to_send(self, deadline: float | None) -> Port:
+        give_up = (
+            max(self._ready_at, self._loop.time()) + self.timeout + LONGEST_FRAME * self._endpoint.byte_time
+        )
+        while (wait := self._ready_at - self._loop.time()) > 0:
+            if self._loop.time() > give_up:
+                raise LinkDown(f"{self.name} is never silent; is there another master, or noise?")
+            await asyncio.sleep(max(wait, _TICK))
+        self._ready_at = 0.0
+        if deadline is not None and self._loop.time() >= deadline:
+            raise Expired("the deadline passed before the link was free, so nothing was sent")
+        if self._port is None:
+            raise LinkDown(self._why_down)
+        return self._port
+
+    def _send(self, unit: int, request: Request, timeout: float) -> "asyncio.Future[bytes]":
+        assert self._port is not None
+        frame = self._framer.begin(unit, request)
+        self._reply = reply = self._loop.create_future()
+        self._unit, self._function, self._hurried = unit, request.function, False
+        if byte_time := self._endpoint.byte_time:
+            timeout += (len(frame) + 3 + (request.reply_size or 16)) * byte_time
+        self._expire_at(self._loop.time() + timeout)
+        self.requests += 1
+        self._port.write(frame)
+        return reply
+
+    def _expire_at(self, due: float) -> None:
+        """One timer serves many requests: setting and cancelling one for each costs more than decoding."""
+        if self._watchdog is None or due < self._due:
+            if self._watchdog:
+                self._watchdog.cancel()
+            self._watchdog = self._loop.call_at(due, self._check_due)
+        self._due = due
+
+    def _check_due(self) -> None:
+        self._watchdog = None
+        if self._reply is None:
+            return
+        if self._due - self._loop.time() >= _TICK:
+            self._expire_at(self._due)
+            return
+        framer = self._framer
+        if not framer.numbered:
+            self._ready_at = self._loop.time() + SETTLING_SILENCE
+            if not self._hurried:
+                self._late.unanswered(self._unit, self._function)
+        if framer.spoiled:
+            self._finish(framer.spoiled)
+            return
+        self.timeouts += 1
+        noise = ", only bytes that are not its answer" if framer.heard else ""
+        self._finish(NoReply(f"no reply from unit {self._unit}{noise}"))
+        self._answering.discard(self._unit)
+        self._silent_requests += 1
+        if self._silent_requests >= SILENT_REQUESTS_BEFORE_RECONNECT and not self._answering:
+            self.drop("", silent=True)
+
+    def received(self, chunk: bytes) -> None:
+        framer = self._framer
+        reply = framer.feed(chunk) if self._reply is not None else None
+        if not framer.numbered:
+            self._overhear(chunk, awaited=reply is not None)
+        if reply is not None:
+            self._answering.add(self._unit)
+            self._silent_requests, self._reconnect_wait = 0, 0.0
+            self._finish(reply)
+
+    def _overhear(self, chunk: bytes, *, awaited: bool) -> None:
+        now = self._loop.time()
+        if self._late.resting:
+            self._late.overhear(chunk, now)
+        if self._reply is None:
+            self._ready_at = max(self._ready_at, now + max(self._gap, SETTLING_SILENCE))
+        elif not awaited and isinstance(self._framer.spoiled, pdu.Corrupt):
+            # That was the reply, damaged. Nothing more will come, so do not hold the bus for it.
+            self._hurried = True
+            self._expire_at(min(self._due, now + SETTLING_SILENCE))
+
+    def _finish(self, outcome: bytes | ModbusError) -> None:
+        reply, self._reply = self._reply, None
+        if self._gap:
+            self._ready_at = max(self._ready_at, self._loop.time() + self._gap)
+        if reply is not None and not reply.done():
+            if isinstance(outcome, bytes):
+                reply.set_result(outcome)
+            else:
+                reply.set_exception(outcome)
+        elif self._idle and not self._idle.done():
+            self._idle.set_result(None)
+
+    def drop(self, reason: str, *, silent: bool = False) -> None:
+        if self._receiver:
+            self._receiver.link = None
+        if self._port:
+            self._port.abort()
+        self._port = self._receiver = None
+        self._why_down = f"{self.name}: {reason}" if reason else ""
+        if not silent:
+            self._back_off()
+        if self._reply is not None:
+            if not self._framer.numbered:  # a serial server passes the reply on to the next connection
+                self._late.unanswered(self._unit, self._function)
+            self._finish(LinkLost(self._why_down))
+
+    def _back_off(self) -> None:
+        """No wait after a connection that worked: many devices close one that is idle."""
+        self._reconnect_at = self._loop.time() + self._reconnect_wait
+        self._reconnect_wait = min(
+            max(2 * self._reconnect_wait, FIRST_RECONNECT_WAIT), LONGEST_RECONNECT_WAIT
+        )
+
+    async def _connect(self) -> None:
+        if self._loop.time() < self._reconnect_at:
+            raise LinkDown(self._why_down)
+        if self.connects:  # a device that takes one client must see the old connection end first
+            await asyncio.sleep(SETTLING_SILENCE)
+        receiver = _Receiver()
+        try:
+            async with asyncio.timeout(max(self.timeout, 1.0)):
+                port = await self._endpoint.open(receiver)
+            if receiver.lost:
+                raise OSError("closed at once; does it have a client already?")
+        except OSError as error:
+            self._why_down = f"cannot open {self.name}: {_cause(error)}"
+            self._reconnect_wait = self._reconnect_wait or FIRST_RECONNECT_WAIT
+            self._back_off()
+            raise LinkDown(self._why_down) from None
+        self._port, self._receiver, receiver.link = port, receiver, self
+        self._framer = self._new_framer()
+        self._why_down, self._silent_requests = "", 0
+        self._answering.clear()
+        self.connects += 1
+        if pause := self._settings.connect_pause:
+            self._ready_at = self._loop.time() + pause
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, OSError) and error.errno and error.errno > 0:
+        return os.strerror(error.errno).lower()
+    return str(error) or "no answer"

@@ -1,0 +1,1 @@
+"""Where people come in, and the assembly of the daemon."""
