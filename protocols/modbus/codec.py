@@ -75,6 +75,12 @@ class Codec:
     def encode(self, value: Value) -> bytes:
         raise NotImplementedError
 
+    def merge(self, current: bytes, encoded: bytes) -> bytes:
+        """The registers with this value in them, and the bits of its neighbours as they were."""
+        if self.mask is None:
+            return encoded
+        return (int.from_bytes(current) & ~self.mask | int.from_bytes(encoded)).to_bytes(len(encoded))
+
 
 class _Numeric(Codec):
     def __init__(self, layout: Layout) -> None:

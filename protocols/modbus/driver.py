@@ -22,12 +22,13 @@ from fieldhand.protocols.modbus.settings import (
     DeviceSettings,
     Dialect,
     LinkSettings,
+    ModbusDevice,
     ModbusPoint,
     NetworkSettings,
     RtuOverTcpSettings,
     SerialSettings,
 )
-from fieldhand.protocols.modbus.unit import ModbusDevice, Unit, plans_for
+from fieldhand.protocols.modbus.unit import Unit, plans_for
 
 S = TypeVar("S", bound=LinkSettings)
 N = TypeVar("N", bound=NetworkSettings)

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from msgspec import Meta
 
 from fieldhand.config.convert import choice
-from fieldhand.config.devices import Number, Point, Settings
+from fieldhand.config.devices import Device, Number, Point, Settings
 from fieldhand.config.scalars import Milliseconds, Port
 from fieldhand.protocols.modbus.address import Table, parse_table
 
@@ -85,3 +85,6 @@ class ModbusPoint(Point, frozen=True, kw_only=True):
     sentinels: tuple[Number, ...] = ()
     scale_factor: str = ""
     write_function: _WriteFunction | None = None
+
+
+ModbusDevice = Device[DeviceSettings, ModbusPoint]

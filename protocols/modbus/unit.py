@@ -5,17 +5,15 @@ from collections.abc import Sequence
 from itertools import cycle
 from typing import Any
 
-from fieldhand.config.devices import Device, Value
+from fieldhand.config.devices import Value
 from fieldhand.protocols.driver import Fault, Reading, Session
 from fieldhand.protocols.modbus import pdu
 from fieldhand.protocols.modbus.link import POLL, SPARE, URGENT, Link
 from fieldhand.protocols.modbus.pdu import ExceptionReply, LinkDown, LinkLost, Malformed, ModbusError, NoReply
 from fieldhand.protocols.modbus.planner import Block, Limits, Plan, plan_blocks
 from fieldhand.protocols.modbus.points import item_for
-from fieldhand.protocols.modbus.settings import DeviceSettings, ModbusPoint
+from fieldhand.protocols.modbus.settings import ModbusDevice
 from fieldhand.protocols.modbus.writing import write_point
-
-ModbusDevice = Device[DeviceSettings, ModbusPoint]
 
 # A probe of a dead unit takes a timeout from its neighbours. This leaves them nine tenths of the bus.
 LONGEST_PROBE_WAIT_IN_TIMEOUTS = 10

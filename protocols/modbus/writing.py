@@ -42,8 +42,7 @@ async def write_point(
         if codec.mask is not None:
             if device.mask_write and codec.registers == 1:
                 return pdu.mask_write(item.start, ~codec.mask & 0xFFFF, data)
-            current = int.from_bytes(await read(_read_of(item)))
-            data = (current & ~codec.mask | int.from_bytes(data)).to_bytes(len(data))
+            data = codec.merge(await read(_read_of(item)), data)
         return pdu.write_registers(item.start, data, multiple=multiple)
 
     async def with_link_held() -> None:
