@@ -1,0 +1,25 @@
+"""How each of the gateway's processes runs its loop."""
+
+import gc
+import logging
+import os
+import resource
+from collections.abc import Coroutine
+from typing import Any
+
+import uvloop
+
+from fieldhand.actors.kernel.actor import T
+
+
+def run(main: Coroutine[Any, Any, T]) -> T:
+    stamp = "" if "JOURNAL_STREAM" in os.environ else "%(asctime)s "
+    logging.basicConfig(format=f"{stamp}%(levelname)s %(message)s", level=logging.WARNING)
+    logging.getLogger("fieldhand").setLevel(logging.INFO)
+    # A thousand devices are a thousand sockets, and the usual soft limit is 1024.
+    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (min(most_files, 1 << 16), most_files))
+    # Polling makes next to no cycles, and each full collection would delay a poll.
+    gc.freeze()
+    gc.set_threshold(20_000)
+    return uvloop.run(main)
