@@ -71,7 +71,7 @@ class Uplink(Settings, frozen=True, kw_only=True):
     username: str = ""
     password: str = ""
     ca_file: str = ""
-    outbox_size: Annotated[Size, Meta(ge=1 << 16)] = 32 << 20
+    outbox_size: Annotated[Size, Meta(ge=1 << 16)] = 256 << 20
 
     def __post_init__(self) -> None:
         BrokerAddress.parse(self.url)

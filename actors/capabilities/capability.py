@@ -1,0 +1,106 @@
+"""A capability is an operation, declared once for every way in."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import Any, Generic, Literal, NamedTuple, TypeVar, get_args
+
+import msgspec
+from msgspec import Struct
+
+from fieldhand.protocols.ean.messages import MOST_REQUEST_BYTES, Code
+
+A = TypeVar("A")
+# Each includes those before it.
+Permission = Literal["read", "write", "configure", "admin"]
+Category = Literal["device", "ai", "workflow", "system"]
+_RANK = {permission: rank for rank, permission in enumerate(get_args(Permission))}
+
+
+class Caller(NamedTuple):
+    """Who is calling, as the way in has established it. Nothing in a request can change it."""
+
+    id: str
+    kind: Literal["person", "edgeos", "gateway"]
+    permission: Permission
+    # The name that an EdgeOS message gives for its sender. It is recorded, and trusted with nothing.
+    claims: str = ""
+
+    def may(self, needed: Permission) -> bool:
+        return _RANK[self.permission] >= _RANK[needed]
+
+
+class Call(NamedTuple):
+    caller: Caller
+    invoke_id: str
+    # On the loop's clock.
+    deadline: float
+
+
+class CapabilityError(Exception):
+    """An expected failure. `values` is what there is of a result."""
+
+    def __init__(self, code: Code, message: str, values: object = None) -> None:
+        super().__init__(message)
+        self.code = code
+        self.values = values
+
+
+class BadRequest(CapabilityError):
+    """The caller's mistake: trying again unchanged cannot help."""
+
+    def __init__(self, message: str, values: object = None) -> None:
+        super().__init__(Code.FAILED, message, values)
+
+
+class NoArguments(Struct):
+    pass
+
+
+@dataclass(frozen=True, kw_only=True)
+class Capability(Generic[A]):
+    """One that needs more than `read` is a change, unless it says otherwise.
+
+    A change is recorded before and after, runs at most once for an invoke id, and is never cancelled.
+    """
+
+    id: str
+    description: str
+    category: Category
+    permission: Permission
+    # Both are types, which give the checks and the schemas.
+    arguments: Any
+    result: Any
+    handler: Callable[[Call, A], Awaitable[Any]]
+    timeout: int = 5
+    most_bytes: int = MOST_REQUEST_BYTES
+    aliases: tuple[str, ...] = ()
+    only_reads: bool = False
+    # Names what a change must have to itself.
+    lock: Callable[[A], str] | None = None
+    # Finds out what came of a change that was cut off.
+    read_back: Callable[[Call, A], Awaitable[Any]] | None = None
+    driver_command: str = ""
+    protocol: str = ""
+
+    @cached_property
+    def decoder(self) -> msgspec.json.Decoder[A]:
+        return msgspec.json.Decoder(self.arguments)
+
+    @cached_property
+    def is_change(self) -> bool:
+        return self.permission != "read" and not self.only_reads
+
+
+AnyCapability = Capability[Any]
+
+
+@cache
+def json_schema(kind: Any) -> dict[str, Any]:
+    """With the outermost object in place and not behind a reference, as forms and tools expect."""
+    schema = msgspec.json.schema(kind)
+    if reference := schema.pop("$ref", None):
+        schema |= schema["$defs"][reference.rpartition("/")[2]]
+        if reference not in msgspec.json.encode(schema).decode():
+            del schema["$defs"][reference.rpartition("/")[2]]
+    return {key: value for key, value in schema.items() if value != {} or key != "$defs"}

@@ -1,0 +1,150 @@
+"""Runs a change at most once: under its lock, with its intent on disk before it and its result after."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from weakref import WeakValueDictionary
+
+from msgspec import Raw
+
+from fieldhand.actors.capabilities.capability import Call, Caller, CapabilityError
+from fieldhand.actors.capabilities.invocations import Invocation
+from fieldhand.actors.capabilities.registry import Registry
+from fieldhand.actors.capabilities.running import failure, respond
+from fieldhand.actors.clock import WallClock
+from fieldhand.actors.kernel.message import ActorError, Ref
+from fieldhand.actors.storage.ledger import Entry, Find, LedgerMessage, Record, RecordRefusal, Unfinished
+from fieldhand.protocols.ean.messages import INVOKE_RESPONSE, Code, InvokeResponse, encode
+from fieldhand.protocols.turns import Turns
+
+log = logging.getLogger(__name__)
+
+UNKNOWN_OUTCOME = {"outcome": "unknown"}
+MOST_REFUSED_ARGUMENT_BYTES = 1024
+_RECOVERY = Caller("recovery", "gateway", "read")
+_READ_BACK_WITHIN = 10.0
+
+
+def conflict(invoke_id: str) -> CapabilityError:
+    return CapabilityError(
+        Code.DUPLICATE, f"invoke_id {invoke_id!r} was used for another call; use a new one"
+    )
+
+
+class Changes:
+    def __init__(self, ledger: Ref[LedgerMessage], registry: Registry, clock: WallClock) -> None:
+        self._ledger = ledger
+        self._registry = registry
+        self._clock = clock
+        self._locks: WeakValueDictionary[str, Turns] = WeakValueDictionary()
+        # The invoke ids whose intent this run has recorded, and whose result it has not.
+        self._begun: set[str] = set()
+
+    async def run(self, invocation: Invocation, handicap: float) -> InvokeResponse:
+        call, capability = invocation.call, invocation.capability
+        entry = self._entry(call.invoke_id, call.caller, capability.id, encode(invocation.arguments))
+        try:
+            if earlier := await self._ledger.ask(Find(call.invoke_id)):
+                if (earlier.capability, earlier.arguments) != (entry.capability, entry.arguments):
+                    raise conflict(call.invoke_id)
+                return self._response_of(earlier)
+            async with self._locked(invocation, handicap):
+                return await self._run_recorded(invocation, entry)
+        except ActorError as error:
+            refusal = CapabilityError(
+                Code.FAILED, f"nothing was done, because it cannot be recorded: {error}"
+            )
+            return failure(call.invoke_id, refusal, self._clock)
+        except (CapabilityError, LookupError) as error:
+            response = failure(call.invoke_id, error, self._clock)
+            self.record_refusal(call.caller, capability.id, entry.arguments, response)
+            return response
+
+    def record_refusal(
+        self, caller: Caller, capability: str, arguments: bytes, response: InvokeResponse
+    ) -> None:
+        if len(arguments) > MOST_REFUSED_ARGUMENT_BYTES:
+            arguments = encode(f"{len(arguments)} bytes, not kept")
+        entry = self._entry(response.invoke_id, caller, capability, arguments)
+        entry.response = encode(response)
+        with suppress(ActorError):
+            self._ledger.tell(RecordRefusal(entry))
+
+    async def recall(self, invoke_id: str) -> tuple[str, InvokeResponse] | None:
+        """A recorded change's capability and response."""
+        entry = await self._ledger.ask(Find(invoke_id))
+        return (entry.capability, self._response_of(entry)) if entry else None
+
+    async def settle_interrupted(self) -> None:
+        """An intent with no result may or may not have happened. It is read back, and never sent again."""
+        while True:
+            try:
+                for entry in await self._ledger.ask(Unfinished()):
+                    if entry.invoke_id not in self._begun:
+                        await self._settle(entry)
+            except ActorError:
+                await asyncio.sleep(5)
+            else:
+                return
+
+    async def _settle(self, entry: Entry) -> None:
+        log.warning("%s %r was cut off, and its outcome is unknown", entry.capability, entry.invoke_id)
+        values: dict[str, object] = dict(UNKNOWN_OUTCOME)
+        if (capability := self._registry.find(entry.capability)) and capability.read_back:
+            call = Call(_RECOVERY, entry.invoke_id, asyncio.get_running_loop().time() + _READ_BACK_WITHIN)
+            arguments = capability.decoder.decode(entry.arguments)
+            found = await respond(entry.invoke_id, capability.read_back(call, arguments), self._clock)
+            values["read_back"] = found.result.values
+        entry.response = encode(self._cut_off(entry, values))
+        await self._ledger.ask(Record(entry))
+
+    async def _run_recorded(self, invocation: Invocation, entry: Entry) -> InvokeResponse:
+        call = invocation.call
+        self._begun.add(call.invoke_id)
+        try:
+            entry.number = await self._ledger.ask(Record(entry))
+            work = invocation.capability.handler(call, invocation.arguments)
+            response = await respond(call.invoke_id, work, self._clock)
+            response.latency_ms = round(1000 * (asyncio.get_running_loop().time() - invocation.started))
+            entry.response = encode(response)
+            try:
+                await self._ledger.ask(Record(entry))
+            except ActorError as error:
+                log.error("the result of %r could not be recorded: %s", call.invoke_id, error)
+            return response
+        finally:
+            self._begun.discard(call.invoke_id)
+
+    @asynccontextmanager
+    async def _locked(self, invocation: Invocation, handicap: float) -> AsyncIterator[None]:
+        name = invocation.capability.lock(invocation.arguments) if invocation.capability.lock else ""
+        lock = self._locks.setdefault(name, Turns()) if name else Turns()
+        try:
+            async with asyncio.timeout_at(invocation.call.deadline):
+                await lock.take(handicap)
+        except TimeoutError:
+            raise CapabilityError(
+                Code.BUSY, f"{name} stayed locked by other calls, so nothing was done"
+            ) from None
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def _entry(self, invoke_id: str, caller: Caller, capability: str, arguments: bytes) -> Entry:
+        who = f"{caller.id} ({caller.claims})" if caller.claims else caller.id
+        return Entry(invoke_id, self._clock.now_ms(), who, caller.kind, capability, arguments)
+
+    def _response_of(self, entry: Entry) -> InvokeResponse:
+        return (
+            INVOKE_RESPONSE.decode(entry.response)
+            if entry.response
+            else self._cut_off(entry, UNKNOWN_OUTCOME)
+        )
+
+    def _cut_off(self, entry: Entry, values: object) -> InvokeResponse:
+        message = "the call was cut off and may have taken effect; it is not repeated"
+        return InvokeResponse.error(
+            entry.invoke_id, Code.DEADLINE, message, self._clock.now_ms(), Raw(encode(values))
+        )

@@ -1,0 +1,169 @@
+"""The one door. In order: the target, the schema, the caller's rights, repeats, room, the handler."""
+
+import asyncio
+from collections import Counter
+from typing import Any
+
+from fieldhand.actors.capabilities.capability import AnyCapability, BadRequest, Call, Caller, CapabilityError
+from fieldhand.actors.capabilities.changes import UNKNOWN_OUTCOME, Changes, conflict
+from fieldhand.actors.capabilities.door import DispatcherMessage, Door, Invoke, QueryStatus
+from fieldhand.actors.capabilities.invocations import Invocation, Invocations
+from fieldhand.actors.capabilities.running import failure, respond
+from fieldhand.actors.kernel.actor import Actor, Later
+from fieldhand.actors.kernel.message import Priority, Ref
+from fieldhand.actors.storage.ledger import LedgerMessage
+from fieldhand.config.errors import quote, suggest
+from fieldhand.protocols.ean import messages
+from fieldhand.protocols.ean.messages import Code, InvokeRequest, InvokeResponse, Malformed, Options, Result
+
+MOST_RUNNING = 512
+# Reads and changes are counted apart, so that a caller's flood of reads does not shut out its writes.
+MOST_RUNNING_FOR_A_CALLER = 128
+# Long enough for the same read to come by a second transport. After that its values would be old.
+READ_REPEAT_WINDOW = 2.0
+# A change's handler keeps the deadline itself, and knows best what came of it. This is its time to say so.
+CHANGE_GRACE = 0.2
+
+_NO_OPTIONS = Options()
+_LOCK_HANDICAPS = {Priority.CONTROL: -60.0, Priority.COMMAND: 0.0, Priority.BULK: 60.0}
+
+
+class Dispatcher(Actor[DispatcherMessage]):
+    def __init__(self, door: Door, ledger: Ref[LedgerMessage]) -> None:
+        self._door = door
+        self._clock = door.clock
+        self._time = asyncio.get_running_loop().time
+        self._changes = Changes(ledger, door.registry, door.clock)
+        self._invocations = Invocations()
+        self._load: Counter[tuple[str, bool]] = Counter()
+
+    async def start(self) -> None:
+        self.spawn(self._changes.settle_interrupted())
+
+    async def finish(self) -> None:
+        while any(invocation.capability.is_change for invocation in self._invocations.running.values()):
+            await asyncio.sleep(0.01)
+
+    async def receive(self, message: DispatcherMessage) -> Any:
+        if isinstance(message, QueryStatus):
+            return Later(self._status(message))
+        try:
+            return self._admit(message)
+        except CapabilityError as error:
+            return failure(message.request.invoke_id or "", error, self._clock)
+
+    def _admit(self, message: Invoke) -> InvokeResponse | Later:
+        request, options = message.request, message.request.options or _NO_OPTIONS
+        invoke_id, now = request.invoke_id or "", self._time()
+        capability = self._capability(request)
+        arguments = self._arguments(request, capability)
+        self._check_rights(message.caller, capability, invoke_id, arguments)
+
+        earlier = self._invocations.find(invoke_id)
+        # The ledger knows of changes that have ended, and that one which it never saw may be tried again.
+        if earlier and (
+            earlier.ended is None
+            or (not earlier.capability.is_change and now - earlier.ended < READ_REPEAT_WINDOW)
+        ):
+            if (earlier.capability.id, earlier.arguments) != (capability.id, arguments):
+                raise conflict(invoke_id)
+            return self._progress(earlier) if options.run_async else Later(earlier.answered())
+
+        share = message.caller.id, capability.is_change
+        if len(self._invocations.running) >= MOST_RUNNING or self._load[share] >= MOST_RUNNING_FOR_A_CALLER:
+            raise CapabilityError(Code.BUSY, "too many calls are running; try again shortly")
+        self._load[share] += 1
+        call = Call(message.caller, invoke_id, now + (options.timeout_sec or capability.timeout))
+        invocation = Invocation(capability, arguments, call, now, len(request.arguments))
+        self._invocations.begin(invocation)
+        if capability.is_change:
+            self.spawn(self._change(invocation, _LOCK_HANDICAPS[message.priority()]))
+            return self._progress(invocation, "queued") if options.run_async else Later(invocation.answered())
+        if options.run_async:
+            self.spawn(self._read(invocation, options.retry or 0))
+            return self._progress(invocation, "queued")
+        return Later(self._read(invocation, options.retry or 0))
+
+    def _capability(self, request: InvokeRequest) -> AnyCapability:
+        if request.target and request.target != self._door.agent.id:
+            raise CapabilityError(
+                Code.OTHER_AGENT, f"this is {self._door.agent.id}, not {quote(request.target)}"
+            )
+        if not request.capability:
+            raise CapabilityError(Code.NO_CAPABILITY, "name a capability")
+        if not (capability := self._door.registry.find(request.capability)):
+            hint = suggest(request.capability, (known.id for known in self._door.registry))
+            raise CapabilityError(
+                Code.UNKNOWN_CAPABILITY, f"no capability {quote(request.capability)}; {hint}"
+            )
+        return capability
+
+    @staticmethod
+    def _arguments(request: InvokeRequest, capability: AnyCapability) -> Any:
+        given = b"{}" if request.arguments == messages.NULL else request.arguments
+        try:
+            return messages.decode(given, capability.decoder, capability.most_bytes)
+        except Malformed as error:
+            raise BadRequest(f"bad arguments: {error}") from None
+
+    def _check_rights(
+        self, caller: Caller, capability: AnyCapability, invoke_id: str, arguments: Any
+    ) -> None:
+        if not caller.may(capability.permission):
+            message = (
+                f"this needs {capability.permission} permission, and {caller.id} has {caller.permission}"
+            )
+            error = CapabilityError(Code.FORBIDDEN, message)
+            refusal = failure(invoke_id, error, self._clock)
+            self._changes.record_refusal(caller, capability.id, messages.encode(arguments), refusal)
+            raise error
+
+    async def _read(self, invocation: Invocation, retries: int) -> InvokeResponse:
+        invoke_id = invocation.call.invoke_id
+        response = await respond(invoke_id, self._by_deadline(invocation), self._clock)
+        while retries and response.result.error_code is Code.FAILED and not response.result.bad_request:
+            response = await respond(invoke_id, self._by_deadline(invocation), self._clock)
+            retries -= 1
+        return self._end(invocation, response)
+
+    @staticmethod
+    async def _by_deadline(invocation: Invocation) -> Any:
+        async with asyncio.timeout_at(invocation.call.deadline):
+            return await invocation.capability.handler(invocation.call, invocation.arguments)
+
+    async def _change(self, invocation: Invocation, handicap: float) -> None:
+        def overdue() -> None:
+            error = CapabilityError(
+                Code.DEADLINE, "no result yet, and it may still take effect", UNKNOWN_OUTCOME
+            )
+            invocation.answer(failure(invocation.call.invoke_id, error, self._clock))
+
+        timer = asyncio.get_running_loop().call_at(invocation.call.deadline + CHANGE_GRACE, overdue)
+        try:
+            self._end(invocation, await self._changes.run(invocation, handicap))
+        finally:
+            timer.cancel()
+
+    def _end(self, invocation: Invocation, response: InvokeResponse) -> InvokeResponse:
+        now = self._time()
+        if response.latency_ms is None:
+            response.latency_ms = round(1000 * (now - invocation.started))
+        self._load[invocation.call.caller.id, invocation.capability.is_change] -= 1
+        self._invocations.end(invocation, response, now)
+        return response
+
+    def _progress(self, invocation: Invocation, status: messages.Status = "running") -> InvokeResponse:
+        invoke_id = invocation.call.invoke_id
+        return invocation.response or InvokeResponse(invoke_id, status, Result(False, self._clock.now_ms()))
+
+    async def _status(self, query: QueryStatus) -> InvokeResponse:
+        """A result is shown only to a caller who could have made the call."""
+        if invocation := self._invocations.find(query.invoke_id):
+            found: tuple[str, InvokeResponse] | None = invocation.capability.id, self._progress(invocation)
+        else:
+            found = await self._changes.recall(query.invoke_id)
+        capability = found and self._door.registry.find(found[0])
+        if found and query.caller.may(capability.permission if capability else "admin"):
+            return found[1]
+        message = f"no invoke {quote(query.invoke_id)} is known to this caller"
+        return InvokeResponse.error(query.invoke_id, Code.UNKNOWN_CAPABILITY, message, self._clock.now_ms())

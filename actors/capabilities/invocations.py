@@ -1,0 +1,65 @@
+"""The invokes that are running or lately ended, for status queries and for noticing repeats."""
+
+import asyncio
+from collections import OrderedDict
+from typing import Any
+
+from fieldhand.actors.capabilities.capability import AnyCapability, Call
+from fieldhand.protocols.ean.messages import InvokeResponse
+
+MOST_KEPT = 4096
+MOST_KEPT_BYTES = 4 << 20
+
+
+class Invocation:
+    __slots__ = ("_waiters", "arguments", "call", "capability", "ended", "response", "size", "started")
+
+    def __init__(
+        self, capability: AnyCapability, arguments: Any, call: Call, started: float, size: int
+    ) -> None:
+        self.capability = capability
+        self.arguments = arguments
+        self.call = call
+        self.started = started
+        self.size = size
+        self.ended: float | None = None
+        self.response: InvokeResponse | None = None
+        self._waiters: list[asyncio.Future[InvokeResponse]] = []
+
+    def answer(self, response: InvokeResponse) -> None:
+        """A change may be answered twice: `timeout` at its deadline, and then with what came of it."""
+        self.response = response
+        while self._waiters:
+            if not (waiter := self._waiters.pop()).done():
+                waiter.set_result(response)
+
+    async def answered(self) -> InvokeResponse:
+        if self.response:
+            return self.response
+        waiter: asyncio.Future[InvokeResponse] = asyncio.get_running_loop().create_future()
+        self._waiters.append(waiter)
+        return await waiter
+
+
+class Invocations:
+    def __init__(self) -> None:
+        self.running: dict[str, Invocation] = {}
+        self._ended: OrderedDict[str, Invocation] = OrderedDict()
+        self._ended_bytes = 0
+
+    def find(self, invoke_id: str) -> Invocation | None:
+        return self.running.get(invoke_id) or self._ended.get(invoke_id)
+
+    def begin(self, invocation: Invocation) -> None:
+        if earlier := self._ended.pop(invocation.call.invoke_id, None):
+            self._ended_bytes -= earlier.size
+        self.running[invocation.call.invoke_id] = invocation
+
+    def end(self, invocation: Invocation, response: InvokeResponse, now: float) -> None:
+        invocation.answer(response)
+        invocation.ended = now
+        invocation.size += len(response.result.values)
+        self._ended[response.invoke_id] = self.running.pop(response.invoke_id)
+        self._ended_bytes += invocation.size
+        while len(self._ended) > MOST_KEPT or (self._ended_bytes > MOST_KEPT_BYTES and len(self._ended) > 1):
+            self._ended_bytes -= self._ended.popitem(last=False)[1].size

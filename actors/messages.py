@@ -1,0 +1,122 @@
+"""The messages through which features meet. Times are on the loop's clock, which all processes share."""
+
+from collections.abc import Sequence
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from fieldhand.actors.kernel.message import Message, Request
+from fieldhand.actors.site import Station
+from fieldhand.config.devices import Value
+from fieldhand.protocols.driver import Fault, Reading
+
+Quality = Literal["Good", "Uncertain", "Bad"]
+LinkState = Literal["unknown", "online", "offline", "disabled"]
+# Roughly what a value takes in memory, for queues that are bounded in bytes.
+_VALUE_BYTES, _MESSAGE_BYTES = 32, 256
+
+
+def quality_of(fault: Fault | None) -> Quality:
+    return "Good" if fault is None else "Uncertain" if fault.code in ("stale", "unread") else "Bad"
+
+
+class Sample(Message, gc=False):
+    """One poll of one scan group, always whole, so that the next one heals any loss.
+
+    `at` is when the poll began: no value is older than that.
+    """
+
+    device: str
+    revision: int
+    group: int
+    sequence: int
+    at: float
+    took: float
+    reading: Reading
+
+    def weight(self) -> int:
+        return _MESSAGE_BYTES + _VALUE_BYTES * len(self.reading.values)
+
+
+class Report(Message, gc=False):
+    """What a shadow finds worth publishing. The columns cover a scan group; `chosen` picks from them.
+
+    `before` holds each point's last published value that was not None.
+    """
+
+    station: Station
+    at: float
+    ids: Sequence[str]
+    values: list[Value | None]
+    before: list[Value | None]
+    faults: dict[int, Fault]
+    # None means all.
+    chosen: list[int] | None
+    device_quality: Quality
+    whole_device: bool
+
+    def weight(self) -> int:
+        return _MESSAGE_BYTES + _VALUE_BYTES * len(self.values)
+
+
+class LinkChanged(Message):
+    station: Station
+    at: float
+    state: LinkState
+    reason: str
+
+    def weight(self) -> int:
+        return _MESSAGE_BYTES
+
+
+class LiveReading(Struct):
+    at: float
+    # None if the deadline passed first.
+    reading: Reading | None
+
+
+class ReadLive(Request[LiveReading]):
+    device: str
+    revision: int
+    indexes: list[int]
+    deadline: float
+    urgent: bool = False
+
+
+class WriteResult(Struct):
+    outcome: Literal["written", "not_written", "expired", "unknown"]
+    error: str = ""
+
+
+class Write(Request[WriteResult]):
+    device: str
+    revision: int
+    index: int
+    value: Value
+    deadline: float
+
+
+class Polling(Struct):
+    success_rate: float
+    consecutive_failures: int
+    scan_tasks: list[dict[str, Any]]
+    io_profile: dict[str, Any]
+
+
+class DescribePolling(Request[Polling]):
+    device: str
+    revision: int
+
+
+class DeviceState(Struct):
+    state: LinkState
+    reason: str
+    since: float
+    # How many points have each kind of fault.
+    faults: dict[str, int]
+    lost_samples: int
+
+
+class DescribeShadow(Request[DeviceState]):
+    device: str
+    revision: int

@@ -1,0 +1,44 @@
+"""`scan_devices`: looks for devices on a configured channel, in its spare time."""
+
+from collections.abc import Callable
+from typing import Annotated, Any
+
+from msgspec import Meta, Struct
+
+from fieldhand.actors.capabilities.capability import AnyCapability, Call, Capability, CapabilityError
+from fieldhand.actors.capabilities.registry import for_each_protocol
+from fieldhand.actors.scan.scanners import Scanners
+from fieldhand.actors.site import Site
+from fieldhand.protocols.driver import AnyDriver
+from fieldhand.protocols.ean.messages import Code, Token
+
+# Leaves time for the host's own account of a scan that ran out of it.
+_REPLY_MARGIN = 0.1
+
+
+class ScanArguments(Struct):
+    channel_id: Token
+    network: Annotated[Token | None, Meta(description="Where to look; for Modbus, units such as 1-32")] = None
+
+
+def scan_capabilities(
+    site: Callable[[], Site], scanners: Scanners, drivers: list[AnyDriver]
+) -> list[AnyCapability]:
+    async def scan(call: Call, arguments: ScanArguments) -> list[dict[str, Any]]:
+        channel = site().find_channel(arguments.channel_id)
+        found = await scanners.discover(channel.id, arguments.network or "", call.deadline - _REPLY_MARGIN)
+        if found.error:
+            raise CapabilityError(Code.FAILED, found.error)
+        return found.devices
+
+    unified = Capability(
+        id="scan_devices",
+        description="Find the devices that answer on a channel.",
+        category="device",
+        permission="read",
+        arguments=ScanArguments,
+        result=list[dict[str, Any]],
+        handler=scan,
+        driver_command="ScanDevices",
+    )
+    return for_each_protocol(unified, ["scan_devices"], [driver for driver in drivers if driver.can_discover])

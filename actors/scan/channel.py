@@ -1,0 +1,119 @@
+"""The actor that owns one wire, and polls the devices of every channel on it."""
+
+import asyncio
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from msgspec import msgpack
+
+from fieldhand.actors.kernel.actor import Actor, Later
+from fieldhand.actors.kernel.message import AnyRef, Unavailable
+from fieldhand.actors.messages import DescribePolling, LiveReading, Polling, ReadLive, Write, WriteResult
+from fieldhand.actors.scan.messages import Definition, Discover, Discovered, GetDevices, Reconfigure, Wire
+from fieldhand.actors.scan.metronome import Metronome
+from fieldhand.actors.scan.poller import Poller
+from fieldhand.config.devices import AnyDevice
+from fieldhand.protocols.catalog import find_driver
+from fieldhand.protocols.driver import DiscoveryFailed, Expired, NotWritten, OutcomeUnknown, Session
+
+ChannelMessage = Reconfigure | ReadLive | Write | DescribePolling | Discover
+
+
+class _Attached(NamedTuple):
+    revision: int
+    session: Session
+    pollers: list[Poller]
+    tasks: list[asyncio.Task[None]]
+
+
+class ChannelActor(Actor[ChannelMessage]):
+    def __init__(self, wire: Callable[[], Wire], core: AnyRef, metronome: Metronome) -> None:
+        self._wire = wire
+        self._core = core
+        self._metronome = metronome
+        self._driver = find_driver(wire().protocol)
+        self._connection = self._driver.connect(
+            msgpack.decode(wire().settings, type=self._driver.channel_settings)
+        )
+        self._devices: dict[str, _Attached] = {}
+
+    async def start(self) -> None:
+        await self._reconfigure()
+
+    async def receive(self, message: ChannelMessage) -> Any:
+        match message:
+            case Reconfigure():
+                return await self._reconfigure()
+            case ReadLive():
+                return Later(self._read(message))
+            case Write():
+                return Later(self._write(message))
+            case DescribePolling():
+                return Later(self._describe(message))
+            case Discover():
+                return Later(self._discover(message))
+
+    async def close(self) -> None:
+        self._connection.close()
+
+    async def _reconfigure(self) -> None:
+        wanted = self._wire().revisions
+        for device_id, attached in list(self._devices.items()):
+            if wanted.get(device_id) != attached.revision:
+                for task in attached.tasks:
+                    task.cancel()
+                self._devices.pop(device_id).session.close()
+        if missing := [device_id for device_id in wanted if device_id not in self._devices]:
+            for definition in await self._core.ask(GetDevices(self._wire().name, missing)):
+                self._attach(definition)
+
+    def _attach(self, definition: Definition) -> None:
+        device: AnyDevice = msgpack.decode(definition.device, type=self._driver.device_type())
+        session = self._connection.attach(device)
+        pollers = [
+            Poller(device.id, definition.revision, *group) for group in enumerate(device.scan_groups())
+        ]
+        tasks = [self.spawn(poller.run(session, self._metronome, self._core)) for poller in pollers]
+        self._devices[device.id] = _Attached(definition.revision, session, pollers, tasks)
+
+    def _attached(self, request: ReadLive | Write | DescribePolling) -> _Attached:
+        attached = self._devices.get(request.device)
+        if attached is None or attached.revision != request.revision:
+            raise Unavailable(f"{request.device} is being reconfigured")
+        return attached
+
+    async def _read(self, request: ReadLive) -> LiveReading:
+        session, at = self._attached(request).session, asyncio.get_running_loop().time()
+        try:
+            async with asyncio.timeout_at(request.deadline):
+                return LiveReading(at, await session.read(request.indexes, urgent=request.urgent))
+        except TimeoutError:
+            return LiveReading(at, None)
+
+    async def _write(self, request: Write) -> WriteResult:
+        try:
+            await self._attached(request).session.write(request.index, request.value, request.deadline)
+        except NotWritten as error:
+            return WriteResult("expired" if isinstance(error, Expired) else "not_written", str(error))
+        except OutcomeUnknown as error:
+            return WriteResult("unknown", str(error))
+        return WriteResult("written")
+
+    async def _describe(self, request: DescribePolling) -> Polling:
+        _, session, pollers, _ = self._attached(request)
+        polls, failures = sum(p.polls for p in pollers), sum(p.failures for p in pollers)
+        return Polling(
+            success_rate=round(1 - failures / polls, 4) if polls else 0.0,
+            consecutive_failures=max((poller.failures_in_a_row for poller in pollers), default=0),
+            scan_tasks=[poller.diagnostics() for poller in pollers],
+            io_profile=session.diagnostics() | {"link": self._connection.diagnostics()},
+        )
+
+    async def _discover(self, request: Discover) -> Discovered:
+        try:
+            async with asyncio.timeout_at(request.deadline):
+                return Discovered(await self._connection.discover(request.scope))
+        except DiscoveryFailed as error:
+            return Discovered([], str(error))
+        except TimeoutError:
+            return Discovered([], "the scan ran out of time; raise options.timeout_sec, or narrow it")

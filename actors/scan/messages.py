@@ -1,0 +1,49 @@
+"""Between the core and its scan hosts."""
+
+from typing import Any
+
+from msgspec import Struct
+
+from fieldhand.actors.kernel.message import Priority, Request
+
+
+class Wire(Struct):
+    name: str
+    protocol: str
+    # Both in msgpack: a channel's settings, and those of them that belong to the link.
+    settings: bytes
+    link_settings: bytes
+    revisions: dict[str, int]
+
+
+class GetWires(Request[dict[str, Wire]]):
+    pass
+
+
+class Definition(Struct):
+    revision: int
+    device: bytes
+
+
+class GetDevices(Request[list[Definition]]):
+    """A host fetches only the devices that changed, so that one edit does not stall it."""
+
+    wire: str
+    ids: list[str]
+
+
+class Reconfigure(Request[None]):
+    """Something has changed: fetch it."""
+
+    lane = Priority.CONTROL
+
+
+class Discovered(Struct):
+    devices: list[dict[str, Any]]
+    error: str = ""
+
+
+class Discover(Request[Discovered]):
+    wire: str
+    scope: str
+    deadline: float

@@ -1,0 +1,84 @@
+"""What the point capabilities share: the way to a device's shadow and to the device itself."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from fieldhand.actors.capabilities.capability import CapabilityError
+from fieldhand.actors.clock import WallClock
+from fieldhand.actors.kernel.message import AnyRef
+from fieldhand.actors.messages import Quality, ReadLive, quality_of
+from fieldhand.actors.shadow.shadow import Absorb, Look, PointState
+from fieldhand.actors.site import Site, Station
+from fieldhand.config.devices import Point, Value
+from fieldhand.protocols.ean.messages import Code, Token
+
+PointReference = Annotated[Token | int, Meta(description="A point's id, address or name")]
+Source = Literal["shadow", "driver"]
+
+
+class DeviceArguments(Struct, kw_only=True, omit_defaults=True):
+    device_id: Annotated[Token, Meta(description="A device's id, name or alias")]
+    channel_id: Token | None = None
+
+
+class OfDevice(Struct, kw_only=True, omit_defaults=True):
+    channel_id: str
+    device_id: str
+    protocol: str
+
+
+class PointValue(Struct, omit_defaults=True):
+    """`value` is null unless `quality` is Good. `timestamp` is when the point last had a value."""
+
+    point_id: str
+    address: str
+    value: Value | None
+    quality: Quality
+    timestamp: int | None
+    source: Source
+    previous_value: Value | None = None
+    unit: str = ""
+    label: str = ""
+    reason: str = ""
+
+
+def label_of(point: Point, value: Value | None) -> str:
+    return point.enum.get(value, "") if point.enum else ""  # type: ignore[arg-type]
+
+
+@dataclass(frozen=True)
+class Points:
+    site: Callable[[], Site]
+    shadows: AnyRef
+    scanners: AnyRef
+    clock: WallClock
+
+    def station(self, arguments: DeviceArguments) -> Station:
+        return self.site().find_device(arguments.device_id, arguments.channel_id or "")
+
+    async def look(self, station: Station, indexes: list[int]) -> list[PointState]:
+        return await self.shadows.ask(Look(station.id, station.revision, indexes))
+
+    async def read_live(
+        self, station: Station, indexes: list[int], deadline: float, *, urgent: bool = False
+    ) -> list[PointState]:
+        """Asks the device, and lets the shadow know. `indexes` holds no repeats."""
+        require_enabled(station)
+        live = await self.scanners.ask(ReadLive(station.id, station.revision, indexes, deadline, urgent))
+        if live.reading is None:
+            raise TimeoutError
+        return await self.shadows.ask(Absorb(station.id, station.revision, indexes, live.at, live.reading))
+
+    def value(self, point: Point, address: str, state: PointState, source: Source) -> PointValue:
+        value, previous, fault, at, _ = state
+        timestamp = None if at is None else self.clock.ms(at)
+        extras = previous, point.unit, label_of(point, value), str(fault or "")
+        return PointValue(point.id, address, value, quality_of(fault), timestamp, source, *extras)
+
+
+def require_enabled(station: Station) -> None:
+    if not station.enabled:
+        raise CapabilityError(Code.FAILED, f"{station.id} is disabled")

@@ -1,0 +1,54 @@
+"""Chooses what to publish of a scan group. Deadbands act here, and never on the shadow."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from fieldhand.actors.shadow.group import GroupShadow, overlay
+from fieldhand.config.devices import Point, Value
+
+# 0.3 - 0.2 is a hair under 0.1.
+_ROUNDING = 1 - 1e-9
+
+
+class Reporter:
+    def __init__(self, points: Sequence[Point], heartbeat: float) -> None:
+        self.ids = tuple(point.id for point in points)
+        # The last value published of each point, not counting nulls.
+        self.published: list[Value | None] = [None] * len(points)
+        self._heartbeat = heartbeat
+        self._heartbeat_at = 0.0
+        self._always = [at for at, point in enumerate(points) if point.report_mode == "cycle"]
+        self._deadbands = {
+            at: point.deadband * _ROUNDING for at, point in enumerate(points) if point.deadband
+        }
+        self._shown_null: set[int] = set(self._deadbands)
+
+    def choose(self, group: GroupShadow, changed: list[int], polled_at: float | None) -> list[int] | None:
+        """The positions to publish, or None for all. `polled_at` is set if a poll reached the device."""
+        chosen: list[int] | None
+        if polled_at is not None and polled_at >= self._heartbeat_at:
+            self._heartbeat_at = polled_at + self._heartbeat if self._heartbeat else float("inf")
+            chosen = None
+        else:
+            chosen = (
+                [at for at in changed if self._matters(at, group.values[at])] if self._deadbands else changed
+            )
+            if self._always and polled_at is not None:
+                chosen = sorted({*chosen, *self._always})
+            if len(chosen) == len(self.ids):
+                chosen = None
+        self._remember(group, chosen)
+        return chosen
+
+    def _matters(self, position: int, value: Any) -> bool:
+        if value is None or position in self._shown_null or position not in self._deadbands:
+            return True
+        return bool(abs(value - self.published[position]) >= self._deadbands[position])
+
+    def _remember(self, group: GroupShadow, chosen: list[int] | None) -> None:
+        if chosen is None and not group.faults:
+            self.published = group.values
+        elif chosen != []:
+            self.published = overlay(self.published, group.values, chosen or range(len(self.ids)))
+        if self._deadbands:
+            self._shown_null = self._deadbands.keys() & group.faults.keys()

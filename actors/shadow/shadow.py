@@ -1,0 +1,185 @@
+"""The actor that holds what is known of one device."""
+
+import asyncio
+import logging
+from collections import Counter
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from fieldhand.actors.kernel.actor import Actor
+from fieldhand.actors.kernel.message import Message, Ref, Request
+from fieldhand.actors.messages import (
+    DescribeShadow,
+    DeviceState,
+    LinkChanged,
+    LinkState,
+    Quality,
+    Report,
+    Sample,
+    quality_of,
+)
+from fieldhand.actors.shadow.group import GroupShadow
+from fieldhand.actors.shadow.reporting import Reporter
+from fieldhand.actors.site import Station
+from fieldhand.config.devices import Value
+from fieldhand.protocols.driver import Fault, Reading
+
+log = logging.getLogger(__name__)
+
+_WRITE_ONLY = Fault("unread", "the point is write-only")
+
+
+class PointState(NamedTuple):
+    value: Value | None
+    previous: Value | None
+    fault: Fault | None
+    at: float | None
+    fresh: bool
+
+
+class Look(Request[list[PointState]]):
+    device: str
+    revision: int
+    indexes: list[int]
+
+
+class Absorb(Look):
+    """First takes in a reading of these points."""
+
+    at: float
+    reading: Reading
+
+
+class _Expire(Message):
+    pass
+
+
+ShadowMessage = Sample | Look | DescribeShadow | _Expire
+
+
+class Shadow(Actor[ShadowMessage]):
+    def __init__(self, station: Station, reports: Ref[Report | LinkChanged], own: Ref[ShadowMessage]) -> None:
+        self._station = station
+        self._reports = reports
+        self._own = own
+        self._loop = asyncio.get_running_loop()
+        device = station.device
+        self._scan_groups = groups = device.scan_groups()
+        self._groups = [GroupShadow(len(g.indexes), g.interval, device.stale_after) for g in groups]
+        self._reporters = [Reporter([device.points[i] for i in g.indexes], device.heartbeat) for g in groups]
+        self._state: LinkState = "unknown" if station.enabled else "disabled"
+        self._reason = ""
+        self._since = self._loop.time()
+        self._lost_samples = 0
+        self._timer: asyncio.TimerHandle | None = None
+        self._timer_at = float("inf")
+
+    async def receive(self, message: ShadowMessage) -> Any:
+        if type(message) is Sample:
+            return self._take_sample(message)
+        if isinstance(message, Absorb):
+            self._absorb(message)
+        if type(message) is _Expire:
+            self._timer_at = float("inf")
+        now = self._loop.time()
+        self._expire(now)
+        if isinstance(message, Look):
+            return [self._state_of(index, now) for index in message.indexes]
+        return self._describe() if isinstance(message, DescribeShadow) else None
+
+    async def close(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+
+    def _take_sample(self, sample: Sample) -> None:
+        group, reading = self._groups[sample.group], sample.reading
+        if sample.sequence > group.sequence + 1 > 1:
+            self._lost_samples += sample.sequence - group.sequence - 1
+        group.sequence = sample.sequence
+        changed = group.take_poll(reading, sample.at, 0.0 if reading.offline else sample.took)
+        if reading.offline:
+            # After the nulls, because EdgeOS takes any data as a sign of life.
+            self._report(sample.group, changed, sample.at, polled=False)
+            self._set_state("offline", reading.offline)
+        else:
+            if self._state != "online":
+                self._set_state("online", "")
+            self._report(sample.group, changed, sample.at, polled=True)
+        if group.expires < self._timer_at:
+            self._watch_age(group.expires)
+
+    def _absorb(self, message: Absorb) -> None:
+        reading = message.reading
+        news: dict[int, list[tuple[int, Value | None, Fault | None]]] = {}
+        for at, index in enumerate(message.indexes):
+            number, position = self._places[index]
+            news.setdefault(number, []).append((position, reading.values[at], reading.faults.get(at)))
+        for number, points in news.items():
+            self._report(number, self._groups[number].take_some(points, message.at), message.at, polled=False)
+
+    def _expire(self, now: float) -> None:
+        for number, group in enumerate(self._groups):
+            if group.expires <= now:
+                self._report(number, group.expire(now), now, polled=False)
+                if self._state == "online" and all(len(g.faults) == len(g.values) for g in self._groups):
+                    self._set_state("unknown", "no sample has come in time")
+            if group.expires < self._timer_at:
+                self._watch_age(group.expires)
+
+    def _watch_age(self, at: float) -> None:
+        """The message queues behind any samples that are waiting, so that a busy core finds nothing stale."""
+        if self._timer:
+            self._timer.cancel()
+        self._timer_at = at
+        self._timer = self._loop.call_at(at + 0.002, self._own.tell, _Expire())
+
+    def _report(self, number: int, changed: list[int], at: float, *, polled: bool) -> None:
+        group, reporter = self._groups[number], self._reporters[number]
+        before = reporter.published
+        chosen = reporter.choose(group, changed, at if polled else None)
+        if chosen is None or chosen:
+            whole = chosen is None and len(self._groups) == 1
+            columns = reporter.ids, group.values, before, group.faults
+            self._reports.tell(Report(self._station, at, *columns, chosen, self._worst_quality(), whole))
+
+    def _worst_quality(self) -> Quality:
+        worst: Quality = "Good"
+        for group in self._groups:
+            for fault in group.faults.values():
+                if (worst := quality_of(fault)) == "Bad":
+                    return worst
+        return worst
+
+    def _set_state(self, state: LinkState, reason: str) -> None:
+        self._reason = reason
+        if state != self._state:
+            if reason:
+                log.warning("device %s is %s: %s", self._station.id, state, reason)
+            elif self._state == "offline":
+                log.info("device %s is online again", self._station.id)
+            self._state, self._since = state, self._loop.time()
+            self._reports.tell(LinkChanged(self._station, self._since, state, reason))
+
+    @cached_property
+    def _places(self) -> dict[int, tuple[int, int]]:
+        groups = enumerate(self._scan_groups)
+        return {index: (number, at) for number, group in groups for at, index in enumerate(group.indexes)}
+
+    def _state_of(self, index: int, now: float) -> PointState:
+        if index not in self._places:
+            return PointState(None, None, _WRITE_ONLY, None, False)
+        number, at = self._places[index]
+        group = self._groups[number]
+        return PointState(
+            group.values[at],
+            group.previous[at],
+            group.faults.get(at),
+            group.time_of(at),
+            group.is_fresh(at, now),
+        )
+
+    def _describe(self) -> DeviceState:
+        faults: Iterable[Fault] = (fault for group in self._groups for fault in group.faults.values())
+        by_code: dict[str, int] = Counter(fault.code for fault in faults)
+        return DeviceState(self._state, self._reason, self._since, dict(by_code), self._lost_samples)

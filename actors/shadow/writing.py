@@ -1,0 +1,216 @@
+"""`write_points`: each value is checked, sent at most once, and read back."""
+
+import asyncio
+from contextlib import suppress
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from fieldhand.actors.capabilities.capability import BadRequest, Call, CapabilityError
+from fieldhand.actors.kernel.message import ActorError, Crashed
+from fieldhand.actors.messages import Write, WriteResult
+from fieldhand.actors.shadow.points import (
+    DeviceArguments,
+    OfDevice,
+    PointReference,
+    Points,
+    PointValue,
+    require_enabled,
+)
+from fieldhand.actors.shadow.setpoints import check_setpoint
+from fieldhand.actors.shadow.shadow import Absorb
+from fieldhand.actors.site import Station, UnknownPoint
+from fieldhand.config.devices import Value
+from fieldhand.config.errors import Invalid
+from fieldhand.protocols.driver import Fault, Reading
+from fieldhand.protocols.ean.messages import Code
+
+MOST_WRITES = 1000
+Outcome = Literal["written", "not_written", "unknown"]
+_NOT_READ_BACK = Fault("stale", "written, and not read back yet")
+
+
+class WriteEntry(Struct, omit_defaults=True):
+    value: Value
+    point_id: PointReference | None = None
+    address: PointReference | None = None
+
+
+class WriteArguments(DeviceArguments, kw_only=True):
+    """One point and its `value`, or a batch in `writes`."""
+
+    point_id: PointReference | None = None
+    address: PointReference | None = None
+    value: Value | None = None
+    writes: Annotated[list[WriteEntry], Meta(min_length=1, max_length=MOST_WRITES)] | None = None
+
+    def __post_init__(self) -> None:
+        if (self.value is None) == (self.writes is None):
+            raise ValueError("give either a point and its `value`, or `writes`")
+
+    def entries(self) -> list[WriteEntry]:
+        return self.writes or [
+            WriteEntry(self.value if self.value is not None else "", self.point_id, self.address)
+        ]
+
+
+class EntryResult(Struct, omit_defaults=True):
+    index: int
+    address: str
+    point_id: str
+    success: bool
+    outcome: Outcome
+    value: Value | None = None
+    read_back: PointValue | None = None
+    error: str = ""
+    error_code: Code | None = None
+    bad_request: bool = False
+
+
+class WriteReport(OfDevice, kw_only=True):
+    """A single write has the fields from `point_id` to `read_back`, and a batch has those after."""
+
+    success: bool
+    outcome: Outcome | Literal["partly_written"]
+    timestamp: int
+    source: str
+    point_id: str | None = None
+    address: str | None = None
+    value: Value | None = None
+    read_back: PointValue | None = None
+    count: int | None = None
+    success_count: int | None = None
+    results: list[EntryResult] | None = None
+
+
+class Writing:
+    def __init__(self, points: Points) -> None:
+        self._points = points
+
+    def lock(self, arguments: WriteArguments) -> str:
+        return f"device {self._points.station(arguments).id}"
+
+    async def write(self, call: Call, arguments: WriteArguments) -> WriteReport:
+        station = self._points.station(arguments)
+        require_enabled(station)
+        results: list[EntryResult] = []
+        touched: dict[int, EntryResult] = {}
+        for number, entry in enumerate(arguments.entries()):
+            result = EntryResult(number, _reference(entry), "", False, "not_written")
+            results.append(result)
+            with suppress(_Refused):
+                index = await self._write_one(station, entry, result, call.deadline)
+                if station.device.points[index].readable:
+                    touched[index] = result
+        for index, found in (await self._read_back(station, list(touched), call.deadline)).items():
+            touched[index].read_back = found
+        return self._conclude(station, results, batch=arguments.writes is not None)
+
+    async def read_back(self, call: Call, arguments: WriteArguments) -> list[PointValue]:
+        station, indexes = self._points.station(arguments), []
+        for entry in arguments.entries():
+            with suppress(UnknownPoint):
+                indexes.append(_find(station, entry))
+        readable = [index for index in dict.fromkeys(indexes) if station.device.points[index].readable]
+        return list((await self._read_back(station, readable, call.deadline)).values())
+
+    async def _write_one(
+        self, station: Station, entry: WriteEntry, result: EntryResult, deadline: float
+    ) -> int:
+        """Fills in `result`. Returns the point's index if its value may have changed."""
+        try:
+            point = station.device.points[index := _find(station, entry)]
+            result.point_id = point.id
+            if not point.writable:
+                raise _Refused(
+                    result, Code.FORBIDDEN, f"{point.id} is read-only; a writable point says readwrite: RW"
+                )
+            result.value = value = check_setpoint(point, entry.value)
+        except (UnknownPoint, Invalid) as error:
+            result.bad_request = True
+            raise _Refused(result, Code.FAILED, str(error)) from None
+        try:
+            sent = await self._points.scanners.ask(
+                Write(station.id, station.revision, index, value, deadline)
+            )
+        except ActorError as error:
+            sent = WriteResult("unknown" if isinstance(error, Crashed) else "not_written", str(error))
+        if sent.outcome == "written":
+            result.success, result.outcome = True, "written"
+        elif sent.outcome == "unknown":
+            result.outcome, result.error_code = "unknown", Code.DEADLINE
+            result.error = f"the write may or may not have taken effect, and is not sent again: {sent.error}"
+        else:
+            raise _Refused(result, Code.DEADLINE if sent.outcome == "expired" else Code.FAILED, sent.error)
+        return index
+
+    async def _read_back(
+        self, station: Station, indexes: list[int], deadline: float
+    ) -> dict[int, PointValue]:
+        if not indexes:
+            return {}
+        points, began = self._points, asyncio.get_running_loop().time()
+        try:
+            try:
+                async with asyncio.timeout_at(deadline):
+                    states = await points.read_live(station, indexes, deadline, urgent=True)
+            except (ActorError, TimeoutError):
+                # What the shadow holds is from before the write.
+                doubt = Reading([None] * len(indexes), dict.fromkeys(range(len(indexes)), _NOT_READ_BACK))
+                states = await points.shadows.ask(Absorb(station.id, station.revision, indexes, began, doubt))
+        except ActorError:  # a shadow that is restarting holds nothing
+            return {}
+        defined = station.device.points
+        found = zip(indexes, states, strict=True)
+        return {i: points.value(defined[i], defined[i].address, state, "driver") for i, state in found}
+
+    def _conclude(self, station: Station, results: list[EntryResult], *, batch: bool) -> WriteReport:
+        failed = sorted(
+            (result for result in results if not result.success), key=lambda r: r.outcome != "unknown"
+        )
+        report = WriteReport(
+            channel_id=station.channel.id,
+            device_id=station.id,
+            protocol=station.channel.protocol,
+            success=not failed,
+            outcome=failed[0].outcome if failed else "written",
+            timestamp=self._points.clock.now_ms(),
+            source="driver",
+        )
+        if batch:
+            report.count, report.success_count, report.results = (
+                len(results),
+                len(results) - len(failed),
+                results,
+            )
+            if report.outcome == "not_written" and report.success_count:
+                report.outcome = "partly_written"
+        else:
+            [only] = results
+            report.point_id, report.address = only.point_id, only.address
+            report.value, report.read_back = only.value, only.read_back
+        if not failed:
+            return report
+        if not batch and failed[0].bad_request:
+            raise BadRequest(failed[0].error, report)
+        if not batch:
+            raise CapabilityError(failed[0].error_code or Code.FAILED, failed[0].error, report)
+        message = f"{len(failed)} of {len(results)} writes failed; {failed[0].address}: {failed[0].error}"
+        raise CapabilityError(Code.DEADLINE if report.outcome == "unknown" else Code.FAILED, message, report)
+
+
+class _Refused(Exception):
+    """The entry was certainly not written, and its result says why."""
+
+    def __init__(self, result: EntryResult, code: Code, message: str) -> None:
+        result.error_code, result.error = code, message
+
+
+def _reference(entry: WriteEntry) -> str:
+    return str(next((name for name in (entry.address, entry.point_id) if name not in (None, "")), ""))
+
+
+def _find(station: Station, entry: WriteEntry) -> int:
+    return station.find_one(
+        *(str(name) for name in (entry.point_id, entry.address) if name not in (None, ""))
+    )

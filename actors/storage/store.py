@@ -1,0 +1,115 @@
+"""A LevelDB database with a format version. Every call blocks."""
+
+import sys
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from fieldhand.actors.kernel.supervisor import Failure
+
+if sys.version_info >= (3, 13):
+    import plyvel_next as plyvel
+else:
+    import plyvel
+
+_VERSION_FILE = "FORMAT"
+
+
+class StorageError(Failure):
+    """The disk is full or failing. LevelDB takes no further write until it is opened again."""
+
+
+class Damaged(StorageError):
+    pass
+
+
+class NewerFormat(StorageError):
+    pass
+
+
+def _translated(error: Exception, folder: Path) -> StorageError:
+    detail = error.args[0].decode(errors="replace") if isinstance(error.args[0], bytes) else str(error)
+    kind = Damaged if isinstance(error, plyvel.CorruptionError) else StorageError
+    return kind(f"the database in {folder}: {detail}")
+
+
+def check_format(folder: Path, version: int) -> None:
+    """Kept beside the database, because merely opening LevelDB rewrites its files."""
+    marker = folder / _VERSION_FILE
+    if marker.is_file() and (found := marker.read_bytes().strip()).isdigit() and int(found) > version:
+        raise NewerFormat(
+            f"{folder} has format {int(found)}, from a newer Fieldhand; this one reads up to {version}"
+        )
+
+
+class Store:
+    def __init__(self, folder: Path, version: int) -> None:
+        self.folder = folder
+        try:
+            check_format(folder, version)
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            if not (marker := folder / _VERSION_FILE).exists() or not marker.stat().st_size:
+                marker.write_text(f"{version}\n")
+            # LevelDB's defaults would keep 12 MB of each database in memory, and map a thousand files.
+            self._db = plyvel.DB(
+                str(folder),
+                create_if_missing=True,
+                paranoid_checks=True,
+                write_buffer_size=1 << 20,
+                lru_cache_size=256 << 10,
+                max_open_files=74,
+            )
+        except (plyvel.Error, OSError) as error:
+            raise _translated(error, folder) from None
+
+    def get(self, key: bytes) -> bytes | None:
+        try:
+            value: bytes | None = self._db.get(key, verify_checksums=True)
+        except plyvel.Error as error:
+            raise _translated(error, self.folder) from None
+        return value
+
+    def scan(self, start: bytes, stop: bytes, *, reverse: bool = False) -> Iterator[tuple[bytes, bytes]]:
+        """From `start` up to, and without, `stop`."""
+        options = {"reverse": reverse, "verify_checksums": True, "fill_cache": False}
+        try:
+            with self._db.iterator(start=start, stop=stop, **options) as entries:
+                yield from entries
+        except plyvel.Error as error:
+            raise _translated(error, self.folder) from None
+
+    def write(self, changes: Mapping[bytes, bytes | None], *, sync: bool) -> None:
+        """All or nothing. None deletes."""
+        try:
+            with self._db.write_batch(transaction=True, sync=sync) as batch:
+                for key, value in changes.items():
+                    if value is None:
+                        batch.delete(key)
+                    else:
+                        batch.put(key, value)
+        except plyvel.Error as error:
+            raise _translated(error, self.folder) from None
+
+    def compact(self, start: bytes, stop: bytes) -> None:
+        self._db.compact_range(start=start, stop=stop)
+
+    def close(self) -> None:
+        self._db.close()
+
+    @staticmethod
+    def repair(folder: Path) -> None:
+        """Keeps what can be read, and moves the rest to the database's `lost` folder."""
+        try:
+            plyvel.repair_db(str(folder))
+        except plyvel.Error as error:
+            raise _translated(error, folder) from None
+
+
+def numbered(prefix: bytes, number: int) -> bytes:
+    return prefix + number.to_bytes(8)
+
+
+def number_of(key: bytes) -> int:
+    return int.from_bytes(key[-8:])
+
+
+LAST_NUMBER = 2**64 - 1

@@ -1,0 +1,71 @@
+"""The Starlette application: who is calling, and which route serves them."""
+
+import secrets
+from typing import Any
+
+from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
+from starlette.requests import HTTPConnection, Request
+from starlette.responses import Response
+from starlette.routing import Route
+
+from fieldhand.actors.capabilities.capability import Caller
+from fieldhand.protocols.ean.messages import Code
+from fieldhand.ui_api.api.capability_routes import capability_endpoints
+from fieldhand.ui_api.api.openapi import openapi_document
+from fieldhand.ui_api.api.routing import Endpoint, ErrorBody, HttpError, json_response
+from fieldhand.ui_api.gateway import Gateway
+
+ADMINISTRATOR = Caller("admin", "person", "admin")
+_NOBODY = Caller("anonymous", "person", "read")
+_PROMETHEUS_TEXT = "text/plain; version=0.0.4"
+
+
+def create_app(gateway: Gateway, admin_token: str) -> Starlette:
+    def identify(request: HTTPConnection) -> Caller:
+        scheme, _, token = request.headers.get("authorization", "").partition(" ")
+        if scheme.lower() != "bearer" or not secrets.compare_digest(
+            token.strip().encode(), admin_token.encode()
+        ):
+            message = "send 'Authorization: Bearer TOKEN'; the token is in admin.token, in the data folder"
+            raise HttpError(401, message, Code.UNAUTHENTICATED)
+        return ADMINISTRATOR
+
+    async def health(request: Request, caller: Caller) -> Response:
+        return json_response({"status": "ok"})
+
+    async def metrics(request: Request, caller: Caller) -> Response:
+        from fieldhand.ui_api.api.metrics import render_metrics  # 3 MB that a site without Prometheus saves
+
+        return Response(await render_metrics(gateway), media_type=_PROMETHEUS_TEXT)
+
+    async def document(request: Request, caller: Caller) -> Response:
+        return json_response(openapi_document(endpoints, gateway.door.registry))
+
+    def route(endpoint: Endpoint) -> Route:
+        async def serve(request: Request) -> Response:
+            return await endpoint.handler(request, _NOBODY if endpoint.public else identify(request))
+
+        return Route(endpoint.path, serve, methods=[endpoint.method])
+
+    endpoints = [
+        *capability_endpoints(gateway.door),
+        Endpoint("GET", "/healthz", "Answers once the gateway is up", health, dict[str, str], public=True),
+        Endpoint("GET", "/metrics", "Prometheus metrics", metrics, _PROMETHEUS_TEXT),
+        Endpoint("GET", "/openapi.json", "This document", document, dict[str, Any]),
+    ]
+    return Starlette(
+        routes=[route(e) for e in endpoints], exception_handlers={HttpError: _refuse, HTTPException: _refuse}
+    )
+
+
+async def _refuse(request: Request, error: Exception) -> Response:
+    if isinstance(error, HTTPException):
+        response = json_response(ErrorBody(error.detail, Code.FAILED), error.status_code)
+        response.headers.update(error.headers or {})
+        return response
+    assert isinstance(error, HttpError)
+    response = json_response(ErrorBody(str(error), error.code), error.status)
+    if error.status == 401:
+        response.headers["WWW-Authenticate"] = "Bearer"
+    return response

@@ -1,0 +1,74 @@
+"""The routes under /api/capability."""
+
+from msgspec import Struct
+from starlette.requests import Request
+from starlette.responses import Response
+
+from fieldhand.actors.capabilities.capability import Caller, Category
+from fieldhand.actors.capabilities.door import Door
+from fieldhand.actors.capabilities.registry import describe
+from fieldhand.protocols.ean.discovery import CapabilityDescriptor
+from fieldhand.protocols.ean.messages import (
+    INVOKE_REQUEST,
+    Code,
+    InvokeRequest,
+    InvokeResponse,
+    Malformed,
+    decode,
+)
+from fieldhand.ui_api.api.routing import Endpoint, HttpError, json_response, read_body
+from fieldhand.ui_api.gateway import AgentStatus
+
+
+class CapabilityList(Struct):
+    count: int
+    capabilities: list[CapabilityDescriptor]
+
+
+def capability_endpoints(door: Door) -> list[Endpoint]:
+    async def status(request: Request, caller: Caller) -> Response:
+        result = (await door.invoke(caller, InvokeRequest(capability="system.status"))).result
+        if not result.success:
+            raise HttpError(503, result.error or "", result.error_code or Code.FAILED)
+        return json_response(result.values)
+
+    async def list_all(request: Request, caller: Caller) -> Response:
+        found = [describe(capability, door.agent.id) for capability in door.registry]
+        for field in ("category", "permission"):
+            if wanted := request.query_params.get(field):
+                found = [descriptor for descriptor in found if getattr(descriptor, field) == wanted]
+        return json_response(CapabilityList(len(found), found))
+
+    async def show_one(request: Request, caller: Caller) -> Response:
+        if not (capability := door.registry.find(request.path_params["id"])):
+            raise HttpError(404, "no such capability", Code.UNKNOWN_CAPABILITY)
+        return json_response(describe(capability, door.agent.id))
+
+    async def invoke(request: Request, caller: Caller) -> Response:
+        try:
+            body = decode(await read_body(request), INVOKE_REQUEST)
+        except Malformed as error:
+            return json_response(door.malformed(error), 400)
+        response = await door.invoke(caller, body)
+        return json_response(response, 429 if response.result.error_code is Code.BUSY else 200)
+
+    async def invoke_status(request: Request, caller: Caller) -> Response:
+        response = await door.status(caller, request.path_params["invoke_id"])
+        return json_response(response, 404 if response.result.error_code is Code.UNKNOWN_CAPABILITY else 200)
+
+    base, filters = "/api/capability", {"category": Category, "permission": str}
+    return [
+        Endpoint("POST", f"{base}/invoke", "Invoke a capability", invoke, InvokeResponse, InvokeRequest),
+        Endpoint(
+            "GET",
+            f"{base}/invoke/{{invoke_id:path}}/status",
+            "An invoke's latest response",
+            invoke_status,
+            InvokeResponse,
+        ),
+        Endpoint("GET", f"{base}/agent/status", "This agent's health", status, AgentStatus),
+        Endpoint("GET", f"{base}/list", "List the capabilities", list_all, CapabilityList, query=filters),
+        Endpoint(
+            "GET", f"{base}/list/{{id}}", "One capability, with its schemas", show_one, CapabilityDescriptor
+        ),
+    ]

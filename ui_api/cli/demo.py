@@ -1,0 +1,64 @@
+"""`fieldhand demo`."""
+
+import argparse
+import shlex
+import shutil
+import socket
+import sys
+import tempfile
+from contextlib import ExitStack
+from pathlib import Path
+
+from fieldhand.actors.kernel import runtime
+from fieldhand.ui_api.daemon import Daemon
+from fieldhand.ui_api.data_folder import DataFolder
+from fieldhand.ui_api.demo_plant import PLANT_FILE, running_plant
+
+USUAL_PORT = 8080
+_INSTALLED_AT = str(Path(sys.executable).with_name("fieldhand"))
+_GUIDE = """
+A simulated plant is running, and a gateway on it, at {url}. In another terminal, try:
+
+  export FIELDHAND_DATA={data}
+  {fieldhand} status
+  {fieldhand} read meter
+  {fieldhand} write pump speed_setpoint 42.5
+  {fieldhand} watch pump
+  curl -H "Authorization: Bearer $(cat {data}/admin.token)" {url}/api/capability/list
+
+The configuration is {file}. Ctrl-C stops the demo.
+"""
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--data", type=Path, metavar="DIR", help="for its databases (default: a temporary folder)"
+    )
+    parser.add_argument("--port", type=int, help=f"for HTTP (default: {USUAL_PORT} if it is free)")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    with ExitStack() as stack:
+        data = arguments.data or Path(
+            stack.enter_context(tempfile.TemporaryDirectory(prefix="fieldhand-demo-"))
+        )
+        runtime.run(_serve(DataFolder(data), _free_port() if arguments.port is None else arguments.port))
+    return 0
+
+
+async def _serve(folder: DataFolder, http_port: int) -> None:
+    async with running_plant(http_port) as load, Daemon(folder, load).started() as daemon:
+        command = "fieldhand" if shutil.which("fieldhand") else shlex.quote(_INSTALLED_AT)
+        data = shlex.quote(str(folder.path))
+        print(
+            _GUIDE.format(url=daemon.listener.url, data=data, fieldhand=command, file=PLANT_FILE), flush=True
+        )
+        await daemon.run_until_stopped()
+
+
+def _free_port() -> int:
+    try:
+        socket.create_server(("127.0.0.1", USUAL_PORT)).close()
+    except OSError:
+        return 0
+    return USUAL_PORT

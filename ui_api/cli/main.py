@@ -1,0 +1,68 @@
+"""`fieldhand`: finds the command, and turns its failures into messages and exit codes."""
+
+import argparse
+import os
+import sys
+from importlib import import_module
+
+from fieldhand.config import VERSION
+from fieldhand.config.errors import ConfigError, Invalid
+from fieldhand.protocols.extras import MissingExtra
+
+BAD_INPUT, FAILED, INTERRUPTED = 2, 1, 130
+
+# Each is a module of this package with `add_arguments` and `run`. Only the one that is called is imported.
+COMMANDS = {
+    "demo": ("Run a simulated plant and a gateway on it", "fieldhand demo"),
+    "run": ("Run the gateway; SIGHUP reloads its file", "fieldhand run --config plant.yaml --data ./data"),
+    "check": (
+        "Check a configuration, and show its wire addresses and read plan",
+        "fieldhand check plant.yaml",
+    ),
+    "scan": ("Find the Modbus units on a link", "fieldhand scan --serial /dev/ttyUSB0 --units 1-32"),
+    "status": ("Show the running gateway's devices and uplinks", "fieldhand status --data ./data"),
+    "read": ("Read points", "fieldhand read meter uab energy --live"),
+    "write": ("Write a point and read it back", "fieldhand write meter limit 42.5"),
+    "watch": ("Print a device's values as they change", "fieldhand watch meter uab"),
+    "invoke": ("Call any capability, or list them", "fieldhand invoke list_points device_id=meter"),
+}
+_WITHOUT_RESULT = ("demo", "run")
+
+
+def parse(words: list[str]) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        prog="fieldhand", description="An industrial edge gateway.", epilog="example: fieldhand demo"
+    )
+    parser.add_argument("--version", action="version", version=f"fieldhand {VERSION}")
+    commands = parser.add_subparsers(metavar="COMMAND", required=True)
+    for name, (summary, example) in COMMANDS.items():
+        command = commands.add_parser(
+            name, help=summary, description=f"{summary}.", epilog=f"example: {example}"
+        )
+        if words[:1] == [name]:
+            module = import_module(f"{__package__}.{name}")
+            module.add_arguments(command)
+            if name not in _WITHOUT_RESULT:
+                command.add_argument("--json", action="store_true", help="print only JSON")
+            # Plain parsing would stop taking points at the first option.
+            return command.parse_intermixed_args(words[1:], argparse.Namespace(run=module.run))
+    return parser.parse_args(words or ["--help"])
+
+
+def main(words: list[str] | None = None) -> int:
+    try:
+        arguments = parse(sys.argv[1:] if words is None else words)
+        code: int = arguments.run(arguments)
+        sys.stdout.flush()
+    except (ConfigError, Invalid, MissingExtra) as error:
+        print(error, file=sys.stderr)
+        return BAD_INPUT
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except OSError as error:
+        print(error, file=sys.stderr)
+        return FAILED
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    return code
