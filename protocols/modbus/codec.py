@@ -11,6 +11,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from fieldhand.config.devices import Datatype, Number, Value
+from fieldhand.config.errors import quote
 from fieldhand.protocols.driver import Fault
 from fieldhand.protocols.modbus.settings import ByteOrder, StringLayout
 
@@ -96,7 +97,10 @@ class _Numeric(Codec):
         return swap_bytes(data) if self.swapped else data
 
     def _unscale(self, value: Value) -> Fraction:
-        return (Fraction(str(int(value) if isinstance(value, bool) else value)) - self._offset) / self._scale
+        if isinstance(value, str) or (isinstance(value, float) and not math.isfinite(value)):
+            raise Unencodable(f"{quote(value)} is not a number")
+        # By way of its text, so that 5.1 means 5.1 and not the double just below.
+        return (Fraction(repr(value) if isinstance(value, float) else value) - self._offset) / self._scale
 
 
 class IntegerCodec(_Numeric):

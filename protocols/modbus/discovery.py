@@ -1,7 +1,9 @@
 """Finds the units on a link and asks who they are. It only ever reads."""
 
+import asyncio
 import re
-from collections.abc import AsyncIterator, Iterable
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from typing import Any
 
@@ -16,6 +18,9 @@ from fieldhand.protocols.modbus.pdu import ExceptionReply, LinkDown, Malformed, 
 # Each silent unit holds up the polls for this long, and the whole scan must fit an invoke's 5 s.
 TIMEOUT_WHILE_POLLING = 0.1
 UNITS_WHILE_POLLING = "1-16"
+# Ids that nobody gives to all of their devices, to tell a full bus from a device that ignores the id.
+_UNLIKELY_UNITS = (173, 211, 239)
+_DATA = 0
 _OBJECT_NAMES = ("vendor_name", "product_code", "revision", "vendor_url", "product_name", "model_name")
 
 
@@ -28,6 +33,7 @@ class FoundUnit(Struct, omit_defaults=True):
     product_name: str = ""
     model_name: str = ""
     server_id: str = ""
+    answers_every_id: bool = False
 
 
 def parse_units(text: str) -> list[int]:
@@ -40,10 +46,12 @@ def parse_units(text: str) -> list[int]:
     return list(dict.fromkeys(units))
 
 
-async def scan_while_polling(link: Link, scope: str, configured: set[int]) -> list[dict[str, Any]]:
+async def scan_while_polling(
+    link: Link, scope: str, configured: set[int], online: set[int]
+) -> list[dict[str, Any]]:
     try:
         units = parse_units(scope) if scope else sorted({*configured, *parse_units(UNITS_WHILE_POLLING)})
-        found = [unit async for unit in scan(link, units, TIMEOUT_WHILE_POLLING, patient_with=configured)]
+        found = await scan(link, units, TIMEOUT_WHILE_POLLING, expected=online)
     except (Invalid, LinkDown) as error:
         raise DiscoveryFailed(str(error)) from None
     return [
@@ -53,46 +61,80 @@ async def scan_while_polling(link: Link, scope: str, configured: set[int]) -> li
 
 
 async def scan(
-    link: Link, units: Iterable[int], timeout: float, patient_with: Iterable[int] = ()
-) -> AsyncIterator[FoundUnit]:
-    """Raises `LinkDown`. Units in `patient_with` get the link's own timeout to answer."""
+    link: Link,
+    units: Iterable[int],
+    timeout: float,
+    *,
+    expected: Collection[int] = (),
+    progress: Callable[[int, bool], None] = lambda unit, answered: None,
+) -> list[FoundUnit]:
+    """Raises `LinkDown`. `expected` units get the link's own timeout, and are always listed singly."""
+    answers: dict[int, int] = {}
     for unit in units:
-        if await answers(link, unit, link.timeout if unit in patient_with else timeout):
-            yield await identify(link, unit, timeout)
+        if (answer := await ask_unit(link, unit, link.timeout if unit in expected else timeout)) is not None:
+            answers[unit] = answer
+        progress(unit, unit in answers)
+    stock = await _stock_answer(link, answers, timeout)
+    alike = [unit for unit, answer in answers.items() if answer == stock]
+    listed = [unit for unit in answers if unit not in alike or unit in expected]
+    # Beside units that answer in another way, a stock refusal only means "no such unit".
+    if alike and (stock == _DATA or len(alike) == len(answers)) and set(alike).isdisjoint(listed):
+        listed.insert(0, alike[0])
+    found = [await identify(link, unit, timeout) for unit in listed]
+    for one in found:
+        one.answers_every_id = one.slave_id in alike
+    return found
 
 
-async def answers(link: Link, unit: int, timeout: float) -> bool:
-    """A refusal shows that a unit is there as well as data does."""
+async def ask_unit(link: Link, unit: int, timeout: float) -> int | None:
+    """None if nobody is there. A refusal shows a unit as well as data does: the result is its code, or 0."""
     if unit == 0 and link.has_broadcast:
-        return False
+        return None
+    if link.connects:  # some devices hang up on an id that is not theirs
+        await asyncio.sleep(max(link.reconnect_at - asyncio.get_running_loop().time(), 0))
     try:
         await _ask(link, unit, pdu.read("holding", 0, 1), timeout)
     except ExceptionReply as refusal:
-        return not refusal.from_bridge
+        return None if refusal.from_bridge else refusal.code
     except (NoReply, pdu.Corrupt):
-        return False
+        return None
     except Malformed:
         pass
-    return True
+    return _DATA
+
+
+async def _stock_answer(link: Link, answers: dict[int, int], timeout: float) -> int | None:
+    """What the link answers whichever unit is asked, if it does."""
+    for answer, times in Counter(answers.values()).most_common(1):
+        if times > 1:
+            for unit in _UNLIKELY_UNITS:
+                if await ask_unit(link, unit, timeout) != answer:
+                    return None
+            return answer
+    return None
 
 
 async def identify(link: Link, unit: int, timeout: float) -> FoundUnit:
+    # A device that has answered gets longer: looking up its name is often slower than a read.
+    timeout = min(3 * timeout, link.timeout)
     objects: dict[int, str] = {}
-    for level in (1, 2):  # basic, then regular
-        with suppress(ModbusError):
-            first: int | None = 0 if level == 1 else 3
-            for _ in _OBJECT_NAMES:  # bounds a device that always says "more follows"
-                if first is not None:
-                    first = _take_objects(
-                        await _ask(link, unit, pdu.identification(level, first), timeout), objects
-                    )
-        if not objects:
-            break
-    found = FoundUnit(unit, *(objects.get(number, "") for number in range(len(_OBJECT_NAMES))))
-    if not objects:
-        with suppress(ModbusError):
-            found.server_id = _text((await _ask(link, unit, pdu.report_server_id(), timeout))[1:])
-    return found
+    server_id = ""
+    # The fallback goes first, since libmodbus is deaf for half a second after a function that it lacks.
+    with suppress(ModbusError):
+        server_id = _text((await _ask(link, unit, pdu.report_server_id(), timeout))[1:])
+    with suppress(ModbusError):
+        await _read_objects(link, unit, timeout, objects, level=1, first=0)
+        await _read_objects(link, unit, timeout, objects, level=2, first=3)
+    names: dict[str, Any] = {name: objects.get(number, "") for number, name in enumerate(_OBJECT_NAMES)}
+    return FoundUnit(unit, server_id="" if objects else server_id, **names)
+
+
+async def _read_objects(
+    link: Link, unit: int, timeout: float, objects: dict[int, str], *, level: int, first: int | None
+) -> None:
+    for _ in _OBJECT_NAMES:  # bounds a device that always says "more follows"
+        if first is not None:
+            first = _take_objects(await _ask(link, unit, pdu.identification(level, first), timeout), objects)
 
 
 def _take_objects(data: bytes, objects: dict[int, str]) -> int | None:
@@ -113,4 +155,5 @@ def _text(data: bytes) -> str:
 
 
 async def _ask(link: Link, unit: int, request: pdu.Request, timeout: float) -> bytes:
-    return await link.hold(unit, SPARE, lambda: link.exchange(unit, request, timeout=timeout))
+    # Whichever request a reply answers, it comes from this unit, and identification labels its own parts.
+    return await link.hold(unit, SPARE, lambda: link.exchange(unit, request, timeout=timeout, any_reply=True))

@@ -52,7 +52,9 @@ class ModbusConnection(Connection):
         self._link.close()
 
     async def discover(self, scope: str) -> list[dict[str, Any]]:
-        return await discovery.scan_while_polling(self._link, scope, {unit.id for unit in self._units})
+        configured = {unit.id for unit in self._units}
+        online = {unit.id for unit in self._units if not unit.offline}
+        return await discovery.scan_while_polling(self._link, scope, configured, online)
 
 
 class ModbusDriver(Driver[S, DeviceSettings, ModbusPoint]):
@@ -141,7 +143,7 @@ class TcpDriver(_NetworkDriver[NetworkSettings]):
     ends_in_serial_line = False
 
     def link(self, settings: NetworkSettings) -> Link:
-        return Link(TcpEndpoint(settings.host, settings.port or 0), settings, TcpFramer)
+        return Link(TcpEndpoint(settings.host, settings.port or 0), settings, TcpFramer())
 
 
 class RtuOverTcpDriver(_NetworkDriver[RtuOverTcpSettings]):
@@ -150,9 +152,7 @@ class RtuOverTcpDriver(_NetworkDriver[RtuOverTcpSettings]):
     channel_settings = RtuOverTcpSettings
 
     def link(self, settings: RtuOverTcpSettings) -> Link:
-        return Link(
-            TcpEndpoint(settings.host, settings.port or 0), settings, lambda: RtuFramer(settings.echo)
-        )
+        return Link(TcpEndpoint(settings.host, settings.port or 0), settings, RtuFramer(settings.echo))
 
 
 class RtuDriver(ModbusDriver[SerialSettings]):
@@ -169,7 +169,7 @@ class RtuDriver(ModbusDriver[SerialSettings]):
         return os.path.realpath(settings.port)
 
     def link(self, settings: SerialSettings) -> Link:
-        return Link(SerialEndpoint(settings), settings, lambda: RtuFramer(settings.echo))
+        return Link(SerialEndpoint(settings), settings, RtuFramer(settings.echo))
 
 
 TCP, RTU, RTU_OVER_TCP = TcpDriver(), RtuDriver(), RtuOverTcpDriver()

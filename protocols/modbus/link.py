@@ -19,6 +19,9 @@ T = TypeVar("T")
 # Handicaps in the queue for the wire, in seconds.
 URGENT, POLL, SPARE = -10.0, 0.0, 1.0
 SILENT_REQUESTS_BEFORE_RECONNECT = 3
+# The same while some unit answered when last asked, for it may never be asked again.
+MOST_SILENT_REQUESTS = 10
+LATE_REPLY_PATIENCE_IN_TIMEOUTS = 3
 FIRST_RECONNECT_WAIT, LONGEST_RECONNECT_WAIT = 0.1, 2.0
 # Longer than the pauses that USB adapters and serial servers put inside one frame.
 SETTLING_SILENCE = 0.05
@@ -29,6 +32,9 @@ _TICK = 0.001
 
 class _UnitResting(Exception):
     """The operation has changed nothing, and starts again when the unit's late replies are over."""
+
+    def __init__(self, function: int) -> None:
+        self.function = function
 
 
 class _Receiver(asyncio.Protocol):
@@ -51,34 +57,36 @@ class _Receiver(asyncio.Protocol):
 
 
 class Link:
-    def __init__(self, endpoint: Endpoint, settings: LinkSettings, new_framer: Callable[[], Framer]) -> None:
+    def __init__(self, endpoint: Endpoint, settings: LinkSettings, framer: Framer) -> None:
         self.name = endpoint.name
         self.timeout = settings.timeout
         self.requests = self.timeouts = self.connects = 0
+        self.reconnect_at = 0.0
         self._endpoint = endpoint
         self._settings = settings
-        self._new_framer = new_framer
-        self._framer = new_framer()
+        # One for all connections: a serial server can pass a late reply on to the next.
+        self._framer = framer
         self._loop = asyncio.get_running_loop()
         self._turns = Turns()
-        self._late = LateReplies(settings.timeout)
+        self._longest_frame_time = LONGEST_FRAME * endpoint.byte_time
+        self._late = LateReplies(LATE_REPLY_PATIENCE_IN_TIMEOUTS * self.timeout + self._longest_frame_time)
         # RTU frames are told apart by 3.5 characters of silence, and by no less than 1.75 ms.
-        frame_gap = endpoint.byte_time and max(3.5 * endpoint.byte_time, 0.00175)
+        frame_gap = 0 if self._framer.numbered else max(3.5 * endpoint.byte_time, 0.00175)
         self._gap = max(settings.request_gap, frame_gap)
 
         self._port: Port | None = None
         self._receiver: _Receiver | None = None
         self._why_down = ""
-        self._reconnect_at = self._reconnect_wait = 0.0
+        self._closed = False
+        self._reconnect_wait = 0.0
         self._ready_at = 0.0
         self._answering: set[int] = set()
         self._silent_requests = 0
 
         self._reply: asyncio.Future[bytes] | None = None
         self._idle: asyncio.Future[None] | None = None
-        self._unit = self._function = 0
-        self._due = 0.0
-        self._hurried = False
+        self._unit = 0
+        self._allowed = self._due = self._last_moment = 0.0
         self._watchdog: asyncio.TimerHandle | None = None
 
     @property
@@ -101,34 +109,48 @@ class Link:
         return await self.hold(unit, handicap, lambda: self.exchange(unit, request))
 
     async def hold(self, unit: int, handicap: float, operation: Callable[[], Awaitable[T]]) -> T:
-        """Runs `operation`, which calls `exchange`, with nobody else on a wire that is ready."""
+        """Runs `operation`, which calls `exchange`, with nobody else on the wire.
+
+        It may be started again, but never once it has sent a write.
+        """
         while True:
-            while rest := self._late.rest_left(unit, self._loop.time()):
-                await asyncio.sleep(max(rest, _TICK))
             await self._turns.take(handicap)
             try:
-                await self._get_ready()
-                if not self._late.rest_left(unit, self._loop.time()):
-                    return await operation()
-            except _UnitResting:
-                pass
+                await self._become_idle()
+                return await operation()
+            except _UnitResting as resting:
+                function = resting.function
             finally:
                 self._turns.release()
+            while self._late.is_resting(unit, function, self._loop.time()):
+                await asyncio.sleep(SETTLING_SILENCE)
 
     async def exchange(
-        self, unit: int, request: Request, *, deadline: float | None = None, timeout: float | None = None
+        self,
+        unit: int,
+        request: Request,
+        *,
+        deadline: float | None = None,
+        timeout: float | None = None,
+        any_reply: bool = False,
     ) -> bytes:
-        doubtful = self._late.is_owed(unit, request.function)
-        if doubtful and request.function in pdu.WRITE_FUNCTIONS:
-            self._late.rest(unit, request.function, self._loop.time())
-            raise _UnitResting
+        """`any_reply` is for a sign of life, which a late reply to another request gives as well."""
         await self._clear_to_send(deadline)
+        now = self._loop.time()
+        if self._late.is_resting(unit, request.function, now):
+            raise _UnitResting(request.function)
+        owed = self._late.owed(unit, now)
         reply = await self._send(unit, request, timeout or self.timeout)
-        if doubtful:
-            self._late.rest(unit, request.function, self._loop.time())
-            raise _UnitResting
-        self._late.answered(unit)
+        if not any(earlier.fits(reply) for earlier in owed):
+            self._late.settle(unit)
+        elif not any_reply:
+            self._late.rest(unit, self._loop.time())
+            raise _UnitResting(request.function)
         return request.data(reply)
+
+    def is_in_doubt(self, unit: int, request: Request) -> bool:
+        """Whether the reply to this could not be told from one that the unit still owes."""
+        return any(owed.head == request.head for owed in self._late.owed(unit, self._loop.time()))
 
     async def broadcast(self, request: Request, deadline: float) -> None:
         """Every unit acts on it and none replies, so the line rests while they do."""
@@ -136,51 +158,63 @@ class Link:
         frame = self._framer.begin(0, request)
         self.requests += 1
         self._ready_at = self._loop.time() + len(frame) * self._endpoint.byte_time + BROADCAST_TURNAROUND
-        port.write(frame)
+        try:
+            port.write(frame)
+        except RuntimeError:
+            self.drop("the connection broke")
         if self._port is None:
             raise LinkLost(self._why_down)
 
     def close(self) -> None:
+        self._closed = True
         self.drop("the link is closed")
-        self._reconnect_at = float("inf")
 
     def diagnostics(self) -> dict[str, Any]:
         counters = {name: getattr(self, name) for name in ("requests", "timeouts", "connects")}
         return {"connected": self._port is not None, "error": self._why_down, **counters}
 
-    async def _get_ready(self) -> None:
+    async def _become_idle(self) -> None:
         # Whoever sent the last request may have been cancelled, but the request is still out.
         if self._reply is not None:
             self._idle = self._loop.create_future()
             await self._idle
-        if self._port is None:
-            await self._connect()
 
     async def _clear_to_send(self, deadline: float | None) -> Port:
-        give_up = (
-            max(self._ready_at, self._loop.time()) + self.timeout + LONGEST_FRAME * self._endpoint.byte_time
-        )
+        # The connection can end during a pause.
+        for _ in range(2):
+            if self._port is None:
+                await self._connect()
+            await self._keep_pause()
+            if deadline is not None and self._loop.time() >= deadline:
+                raise Expired("the deadline passed before the link was free, so nothing was sent")
+            if self._port is not None:
+                return self._port
+        raise LinkDown(self._why_down)
+
+    async def _keep_pause(self) -> None:
+        give_up = max(self._ready_at, self._loop.time()) + self.timeout + self._longest_frame_time
         while (wait := self._ready_at - self._loop.time()) > 0:
             if self._loop.time() > give_up:
                 raise LinkDown(f"{self.name} is never silent; is there another master, or noise?")
             await asyncio.sleep(max(wait, _TICK))
         self._ready_at = 0.0
-        if deadline is not None and self._loop.time() >= deadline:
-            raise Expired("the deadline passed before the link was free, so nothing was sent")
-        if self._port is None:
-            raise LinkDown(self._why_down)
-        return self._port
 
     def _send(self, unit: int, request: Request, timeout: float) -> "asyncio.Future[bytes]":
         assert self._port is not None
         frame = self._framer.begin(unit, request)
         self._reply = reply = self._loop.create_future()
-        self._unit, self._function, self._hurried = unit, request.function, False
-        if byte_time := self._endpoint.byte_time:
-            timeout += (len(frame) + 3 + (request.reply_size or 16)) * byte_time
-        self._expire_at(self._loop.time() + timeout)
+        self._unit, self._allowed = unit, timeout
+        now = self._loop.time()
+        if not self._framer.numbered:
+            timeout += (len(frame) + 3 + (request.reply_size or 128)) * self._endpoint.byte_time
+            self._last_moment = now + timeout
+            self._late.sending(unit, request, frame, now)
+        self._expire_at(now + timeout)
         self.requests += 1
-        self._port.write(frame)
+        try:
+            self._port.write(frame)
+        except RuntimeError:  # uvloop, when a socket has broken and `connection_lost` is yet to come
+            self.drop("the connection broke")
         return reply
 
     def _expire_at(self, due: float) -> None:
@@ -199,41 +233,44 @@ class Link:
             self._expire_at(self._due)
             return
         framer = self._framer
-        if not framer.numbered:
+        if isinstance(framer, RtuFramer):
+            framer.time_out()
             self._ready_at = self._loop.time() + SETTLING_SILENCE
-            if not self._hurried:
-                self._late.unanswered(self._unit, self._function)
-        if framer.spoiled:
-            self._finish(framer.spoiled)
-            return
+            if framer.spoiled:
+                self._finish(framer.spoiled)
+                return
         self.timeouts += 1
         noise = ", only bytes that are not its answer" if framer.heard else ""
         self._finish(NoReply(f"no reply from unit {self._unit}{noise}"))
+        if self._allowed >= self.timeout:  # a scan's brief questions are meant to go unanswered
+            self._count_silence()
+
+    def _count_silence(self) -> None:
         self._answering.discard(self._unit)
         self._silent_requests += 1
-        if self._silent_requests >= SILENT_REQUESTS_BEFORE_RECONNECT and not self._answering:
-            self.drop("", silent=True)
+        if self._silent_requests >= (
+            MOST_SILENT_REQUESTS if self._answering else SILENT_REQUESTS_BEFORE_RECONNECT
+        ):
+            self.drop("nothing answers", back_off=False)
 
     def received(self, chunk: bytes) -> None:
         framer = self._framer
         reply = framer.feed(chunk) if self._reply is not None else None
         if not framer.numbered:
-            self._overhear(chunk, awaited=reply is not None)
+            self._overhear(chunk)
         if reply is not None:
             self._answering.add(self._unit)
             self._silent_requests, self._reconnect_wait = 0, 0.0
             self._finish(reply)
 
-    def _overhear(self, chunk: bytes, *, awaited: bool) -> None:
+    def _overhear(self, chunk: bytes) -> None:
         now = self._loop.time()
-        if self._late.resting:
-            self._late.overhear(chunk, now)
+        self._late.overhear(chunk, now)
         if self._reply is None:
             self._ready_at = max(self._ready_at, now + max(self._gap, SETTLING_SILENCE))
-        elif not awaited and isinstance(self._framer.spoiled, pdu.Corrupt):
-            # That was the reply, damaged. Nothing more will come, so do not hold the bus for it.
-            self._hurried = True
-            self._expire_at(min(self._due, now + SETTLING_SILENCE))
+        elif isinstance(self._framer, RtuFramer) and isinstance(self._framer.spoiled, pdu.Corrupt):
+            # That was most likely the reply, damaged, so do not hold the bus for another.
+            self._expire_at(min(self._last_moment, now + SETTLING_SILENCE))
 
     def _finish(self, outcome: bytes | ModbusError) -> None:
         reply, self._reply = self._reply, None
@@ -247,29 +284,27 @@ class Link:
         elif self._idle and not self._idle.done():
             self._idle.set_result(None)
 
-    def drop(self, reason: str, *, silent: bool = False) -> None:
+    def drop(self, reason: str, *, back_off: bool = True) -> None:
         if self._receiver:
             self._receiver.link = None
         if self._port:
             self._port.abort()
         self._port = self._receiver = None
-        self._why_down = f"{self.name}: {reason}" if reason else ""
-        if not silent:
+        self._why_down = f"{self.name}: {reason}"
+        if back_off:
             self._back_off()
         if self._reply is not None:
-            if not self._framer.numbered:  # a serial server passes the reply on to the next connection
-                self._late.unanswered(self._unit, self._function)
             self._finish(LinkLost(self._why_down))
 
     def _back_off(self) -> None:
         """No wait after a connection that worked: many devices close one that is idle."""
-        self._reconnect_at = self._loop.time() + self._reconnect_wait
+        self.reconnect_at = self._loop.time() + self._reconnect_wait
         self._reconnect_wait = min(
             max(2 * self._reconnect_wait, FIRST_RECONNECT_WAIT), LONGEST_RECONNECT_WAIT
         )
 
     async def _connect(self) -> None:
-        if self._loop.time() < self._reconnect_at:
+        if self._closed or self._loop.time() < self.reconnect_at:
             raise LinkDown(self._why_down)
         if self.connects:  # a device that takes one client must see the old connection end first
             await asyncio.sleep(SETTLING_SILENCE)
@@ -284,13 +319,18 @@ class Link:
             self._reconnect_wait = self._reconnect_wait or FIRST_RECONNECT_WAIT
             self._back_off()
             raise LinkDown(self._why_down) from None
+        if self._closed:
+            port.abort()
+            raise LinkDown(self._why_down)
         self._port, self._receiver, receiver.link = port, receiver, self
-        self._framer = self._new_framer()
+        if isinstance(self._framer, RtuFramer):
+            self._framer.reconnected()
         self._why_down, self._silent_requests = "", 0
         self._answering.clear()
         self.connects += 1
-        if pause := self._settings.connect_pause:
-            self._ready_at = self._loop.time() + pause
+        # A serial server begins a connection with what it kept from the last one.
+        if pause := max(self._settings.connect_pause, 0 if self._framer.numbered else SETTLING_SILENCE):
+            self._ready_at = max(self._ready_at, self._loop.time() + pause)
 
 
 def _cause(error: Exception) -> str:

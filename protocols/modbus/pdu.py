@@ -78,15 +78,22 @@ class Request:
         self.head = head
         self.reply_size = reply_size
 
+    def fits(self, reply: bytes) -> bool:
+        """Whether a whole reply could be the answer to this request, or its refusal."""
+        return reply.startswith(self.head) or reply[0] == self.function | EXCEPTION_FLAG
+
     def data(self, reply: bytes) -> bytes:
         """What follows the head of a reply that answers this request. Anything else raises."""
         if reply.startswith(self.head) and self.reply_size in (len(reply), None):
             return reply[len(self.head) :]
         if len(reply) == 2 and reply[0] == self.function | EXCEPTION_FLAG:
             raise ExceptionReply(reply[1])
+        raise self.misfit(reply)
+
+    def misfit(self, reply: bytes) -> Malformed:
         if self.function in READ_FUNCTIONS.values() and 2 < len(reply) == 2 + reply[1] < 2 + self.head[1]:
-            raise ShortReply(f"asked for {self.head[1]} bytes and got {reply[1]}")
-        raise Malformed("the reply does not fit the request")
+            return ShortReply(f"asked for {self.head[1]} bytes and got {reply[1]}")
+        return Malformed("the reply does not fit the request")
 
 
 def read(table: Table, start: int, count: int) -> Request:

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from fieldhand.protocols.driver import Fault, Reading
 from fieldhand.protocols.modbus import pdu
 from fieldhand.protocols.modbus.address import BIT_TABLES, Address, Table
-from fieldhand.protocols.modbus.codec import Column
+from fieldhand.protocols.modbus.codec import Column, Layout
 from fieldhand.protocols.modbus.decoder import BitDecoder, RegisterDecoder
 from fieldhand.protocols.modbus.points import Item
 from fieldhand.protocols.modbus.settings import DeviceSettings
@@ -69,6 +69,12 @@ class Block:
         return RegisterDecoder(
             self.items, self.start, self.end - self.start, factor_behind=bool(self.far_factor)
         )
+
+    @cached_property
+    def factor_block(self) -> "Block":
+        assert self.far_factor
+        table, offset, _ = self.far_factor
+        return Block([Item(table, offset, offset + 1, 0, Layout("int16"), None)])
 
     def accept(self, data: bytes) -> None:
         if data != self._data:
@@ -135,6 +141,10 @@ class Plan:
     def has_learned(self) -> bool:
         return bool(self._refused)
 
+    @property
+    def missing(self) -> list[Block]:
+        return [block for block in self.blocks if block.retry_wait]
+
     def reading(self) -> Reading:
         """What the blocks last gave, in the order of the items' positions."""
         if self._reshaped:
@@ -172,21 +182,30 @@ class Plan:
         return parts
 
     def next_join(self) -> tuple[list[Block], Block] | None:
-        """Two neighbours, and the one read that might replace them."""
-        for left, right in pairwise(self.blocks):
-            if (
-                left.retry_wait
-                or right.retry_wait
-                or (left.table, left.far_factor) != (right.table, right.far_factor)
+        """Some blocks, and the one read that might replace them."""
+        for parts, joined in self._joins():
+            if not any(
+                table == joined.table and joined.start <= start and end <= joined.end
+                for table, start, end in self._refused
             ):
-                continue
-            start, end = min(left.start, right.start), max(left.end, right.end)
-            if self._limits.allow(left.table, end - start, right.start - left.end) and not any(
-                table == left.table and start <= first and last <= end for table, first, last in self._refused
-            ):
-                return [left, right], Block([*left.items, *right.items], left.far_factor)
+                return parts, joined
         self.worth_joining = False
         return None
+
+    def _joins(self) -> Iterator[tuple[list[Block], Block]]:
+        for block in self.blocks:
+            if block.far_factor and not block.retry_wait:
+                whole, *more = plan_blocks(block.items, self._limits)
+                if not (more or whole.far_factor):
+                    yield [block], whole
+        for left, right in pairwise(self.blocks):
+            size = max(left.end, right.end) - min(left.start, right.start)
+            if (
+                not (left.retry_wait or right.retry_wait)
+                and (left.table, left.far_factor) == (right.table, right.far_factor)
+                and self._limits.allow(left.table, size, max(right.start - left.end, left.start - right.end))
+            ):
+                yield [left, right], Block([*left.items, *right.items], left.far_factor)
 
     def replace(self, old: list[Block], new: list[Block]) -> None:
         at = self.blocks.index(old[0])

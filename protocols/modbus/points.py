@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 from msgspec import structs
 
 from fieldhand.config.errors import Invalid
+from fieldhand.protocols.modbus import pdu
 from fieldhand.protocols.modbus.address import (
     BIT_TABLES,
     TABLE_SIZE,
@@ -28,6 +29,9 @@ class Item(NamedTuple):
     position: int
     layout: Layout
     factor: Address | None
+
+    def read(self) -> pdu.Request:
+        return pdu.read(self.table, self.start, self.end - self.start)
 
 
 def item_for(point: ModbusPoint, position: int) -> Item:

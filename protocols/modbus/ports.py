@@ -4,6 +4,7 @@ import asyncio
 import errno
 import os
 import socket
+import termios
 from abc import ABC, abstractmethod
 from contextlib import suppress
 from pathlib import Path
@@ -42,7 +43,8 @@ class TcpEndpoint(Endpoint):
     async def open(self, receiver: asyncio.Protocol) -> Port:
         loop = asyncio.get_running_loop()
         transport, _ = await loop.create_connection(lambda: receiver, self._host, self._port)
-        transport.get_extra_info("socket").setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+        if not transport.is_closing():
+            transport.get_extra_info("socket").setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
         return transport
 
 
@@ -77,8 +79,8 @@ class SerialEndpoint(Endpoint):
             }
             code = error.errno or 0
             raise OSError(hints.get(code) or (os.strerror(code) if code else str(error))) from None
-        except ValueError as error:  # pyserial's word for a setting that the hardware lacks
-            raise OSError(str(error)) from None
+        except (ValueError, termios.error) as error:
+            raise OSError(f"it does not take these line settings ({error.args[-1]})") from None
         # After an unplugging, ttyUSB0 may be another adapter on another bus.
         if self._path == settings.port:
             self._path = stable_name(settings.port)

@@ -1,7 +1,7 @@
 """One Modbus unit: runs its read plans, and tells a dead unit from a read that it will not answer."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import cycle
 from typing import Any
 
@@ -15,11 +15,16 @@ from fieldhand.protocols.modbus.points import item_for
 from fieldhand.protocols.modbus.settings import ModbusDevice
 from fieldhand.protocols.modbus.writing import write_point
 
-# A probe of a dead unit takes a timeout from its neighbours. This leaves them nine tenths of the bus.
+# Asking for what stays silent takes a timeout from everyone else, so it is done this many timeouts apart.
 LONGEST_PROBE_WAIT_IN_TIMEOUTS = 10
+# With many dead units the wait grows further, which leaves the living three quarters of the bus.
+PROBE_WAIT_PER_DEAD_UNIT = 4
 FIRST_MISSING_RETRY, LONGEST_MISSING_RETRY = 1.0, 60.0
-FORGET_HOLES_AFTER = 3600.0
+# A refusal may have been a passing state of the device, so it is put to the test soon, and then hourly.
+CONFIRM_HOLES_AFTER, FORGET_HOLES_AFTER = 60.0, 3600.0
 _FACTOR_MOVED = Fault("scale_factor", "the scale factor changed while the value was read")
+_UNANSWERED = Fault("refused", "the device answers other reads, but not this")
+_WRITE_ONLY = Fault("refused", "the point is write-only")
 
 
 class _Offline(Exception):
@@ -56,34 +61,43 @@ class Unit(Session):
         self._plans = plans_for(device)
         self._time = asyncio.get_running_loop().time
         self._forget_at = self._time() + FORGET_HOLES_AFTER
-        self._last_answered: pdu.Request | None = None
-        self._probe_points = cycle(point for point in device.points if point.readable)
-        self._offline = ""
-        self._probe_at = self._probe_wait = self._probed_at = 0.0
+        self._last_answered: Block | None = None
+        self._probes = self._each_probe()
+        self.offline = ""
+        self._probe_at = self._probe_wait = self._probed_at = self._wake_at = 0.0
+        self._probing = False
         on_link.append(self)
 
     async def poll(self, group: int) -> Reading:
         plan = self._plans[group]
         try:
-            if self._offline:
-                await self._come_back(POLL, self._probe_at)
+            if self.offline:
+                # The polls of the living go first.
+                await self._come_back(LONGEST_PROBE_WAIT_IN_TIMEOUTS * self._link.timeout, self._probe_at)
             await self._run(plan, POLL)
             if plan.has_learned or plan.worth_joining:
                 await self._rejoin(plan)
         except _Offline:
-            return Reading.unreachable(len(self._groups[group].indexes), self._offline)
+            return Reading.unreachable(len(self._groups[group].indexes), self.offline)
         return plan.reading()
 
     async def read(self, indexes: Sequence[int], *, urgent: bool = False) -> Reading:
-        handicap, plan = URGENT if urgent else SPARE, self._plan_of(indexes)
+        readable = (index for index in dict.fromkeys(indexes) if self._device.points[index].readable)
+        positions = {index: position for position, index in enumerate(readable)}
+        handicap, plan = URGENT if urgent else SPARE, self._plan_of(positions)
         try:
-            if self._offline:
+            if self.offline:
                 # A caller may hurry the next probe, but not fill a shared bus with timeouts.
                 await self._come_back(handicap, min(self._probe_at, self._probed_at + 4 * self._link.timeout))
             await self._run(plan, handicap)
         except _Offline:
-            return Reading.unreachable(len(indexes), self._offline)
-        return plan.reading()
+            return Reading.unreachable(len(indexes), self.offline)
+        got, places = plan.reading(), [positions.get(index) for index in indexes]
+        faults = (_WRITE_ONLY if place is None else got.faults.get(place) for place in places)
+        return Reading(
+            [None if place is None else got.values[place] for place in places],
+            {at: fault for at, fault in enumerate(faults) if fault},
+        )
 
     async def write(self, index: int, value: Value, deadline: float) -> None:
         await write_point(self._link, self._device.config, self._device.points[index], value, deadline)
@@ -98,11 +112,11 @@ class Unit(Session):
         }
 
     def close(self) -> None:
-        self._on_link.remove(self)
+        if self in self._on_link:
+            self._on_link.remove(self)
 
-    def _plan_of(self, indexes: Sequence[int]) -> Plan:
+    def _plan_of(self, positions: dict[int, int]) -> Plan:
         """The polls' own blocks, cut down to these points, so that what they have learned holds."""
-        positions = {index: position for position, index in enumerate(indexes)}
         blocks = []
         for group, plan in zip(self._groups, self._plans, strict=True):
             for block in plan.blocks:
@@ -121,19 +135,40 @@ class Unit(Session):
                 if block.far_factor:
                     block.accept(await self._read_with_far_factor(block, handicap))
                 else:
-                    block.accept(await self._read(block.request, handicap))
+                    block.accept(await self._read(block, handicap))
             except _Failed as failure:
                 if failure.too_much and (parts := plan.split(block)):
+                    self._forget_at = min(self._forget_at, self._time() + CONFIRM_HOLES_AFTER)
                     pending += reversed(parts)
                     continue
                 block.fail(failure.fault)
                 if failure.too_much:
-                    block.retry_wait = min(2 * block.retry_wait or FIRST_MISSING_RETRY, LONGEST_MISSING_RETRY)
-                    block.retry_at = self._time() + block.retry_wait
+                    self._put_off(block, plan, silent=failure.fault is _UNANSWERED)
             else:
                 if block.retry_wait:
                     block.retry_wait = 0.0
                     plan.forgive(block)
+                    pending += self._wake(plan, pending)
+
+    def _put_off(self, block: Block, plan: Plan, *, silent: bool) -> None:
+        block.retry_wait = wait = min(2 * block.retry_wait or FIRST_MISSING_RETRY, LONGEST_MISSING_RETRY)
+        if silent:
+            wait = max(wait, LONGEST_PROBE_WAIT_IN_TIMEOUTS * self._link.timeout * len(plan.missing))
+        block.retry_at = self._time() + wait
+
+    def _wake(self, plan: Plan, pending: list[Block]) -> list[Block]:
+        """One missing point is back, so all may be. Returns those that this poll has already passed."""
+        # Not once for each point that is back, or the points that are truly missing would be asked as often.
+        if self._time() < self._wake_at:
+            return []
+        self._wake_at = self._time() + LONGEST_MISSING_RETRY
+        self._retry_missing()
+        return [block for block in reversed(plan.missing) if block not in pending]
+
+    def _retry_missing(self) -> None:
+        for plan in self._plans:
+            for block in plan.missing:
+                block.retry_at = 0.0
 
     async def _rejoin(self, plan: Plan) -> None:
         if self._time() >= self._forget_at:
@@ -142,102 +177,112 @@ class Unit(Session):
                 learned.forgive()
         while plan.worth_joining and (join := plan.next_join()):
             parts, joined = join
+            read = self._read_with_far_factor if joined.far_factor else self._read
             try:
-                read = (
-                    self._read_with_far_factor(joined, POLL)
-                    if joined.far_factor
-                    else self._read(joined.request, POLL)
-                )
-                joined.accept(await read)
-            except _Failed:
+                joined.accept(await read(joined, POLL))
+            except _Failed as failure:
                 plan.refuse(joined)
+                if failure.fault is _UNANSWERED:  # the values of this poll are waiting, and ageing
+                    return
             else:
                 plan.replace(parts, [joined])
 
     async def _read_with_far_factor(self, block: Block, handicap: float) -> bytes:
-        assert block.far_factor
-        read_factor = pdu.read(block.far_factor.table, block.far_factor.offset, 1)
-        before = await self._read(read_factor, handicap)
+        factor = block.factor_block
+        before = await self._read(factor, handicap)
         for _ in range(2):
-            data = await self._read(block.request, handicap)
-            after = await self._read(read_factor, handicap)
+            data = await self._read(block, handicap)
+            after = await self._read(factor, handicap)
             if after == before:
                 return data + after
             before = after
         raise _Failed(_FACTOR_MOVED)
 
-    async def _read(self, request: pdu.Request, handicap: float) -> bytes:
+    async def _read(self, block: Block, handicap: float) -> bytes:
         retries = self._retries
         while True:
             try:
-                data = await self._link.request(self.id, request, handicap)
+                data = await self._link.request(self.id, block.request, handicap)
             except ModbusError as error:
-                await self._judge(error, handicap, last_try=not retries)
+                failure = await self._judge(error, handicap)
+                # Silence is no surprise from a point that is known to be missing.
+                if not retries or (block.retry_wait and isinstance(failure, _Failed)):
+                    raise failure or self._gone(error) from None
                 retries -= 1
             else:
-                self._last_answered = request
+                self._last_answered = block
                 return data
 
-    async def _judge(self, error: ModbusError, handicap: float, *, last_try: bool) -> None:
-        """Returns if the read is worth another try."""
+    async def _judge(self, error: ModbusError, handicap: float) -> _Failed | None:
+        """Raises unless the read is worth another try. Returns what it would mean to give up."""
         match error:
-            case LinkLost() if not last_try:
-                return
-            case LinkDown() | LinkLost() | ExceptionReply(from_bridge=True):
+            case LinkDown():
                 raise self._gone(error)
-            case NoReply():
+            case LinkLost():
+                return None
+            case NoReply() | ExceptionReply(from_bridge=True):
                 # Some devices meet a register that they lack with silence.
-                await self._probe(handicap)
-                failure = _Failed(
-                    Fault("refused", "the device answers other reads, but not this"), too_much=True
-                )
+                await self._probe(handicap, tries=self._retries or 1)
+                return _Failed(_UNANSWERED, too_much=True)
             case ExceptionReply(code=pdu.BUSY | pdu.ACKNOWLEDGE):
-                failure = _Failed(Fault("refused", str(error)))
+                return _Failed(Fault("refused", str(error)))
             case ExceptionReply():
                 too_much = error.code in (pdu.ILLEGAL_ADDRESS, pdu.ILLEGAL_VALUE)
                 raise _Failed(Fault("refused", str(error)), too_much=too_much)
-            case _:
-                failure = _Failed(Fault("malformed", str(error)), too_much=isinstance(error, pdu.ShortReply))
-        if last_try:
-            raise failure
+            case pdu.Corrupt():
+                # In case that was noise, and the true reply is still to come.
+                await self._probe(handicap, tries=self._retries or 1)
+        return _Failed(Fault("malformed", str(error)), too_much=isinstance(error, pdu.ShortReply))
 
     async def _come_back(self, handicap: float, not_before: float) -> None:
-        if self._time() < not_before:
+        if self._time() < not_before or self._probing:
             raise _Offline
-        # Holds off the unit's other scan groups: one probe is enough.
-        self._probed_at = self._time()
-        self._probe_at = self._probed_at + self._probe_wait
-        await self._probe(handicap)
-        self._offline, self._probe_wait = "", 0.0
-        for plan in self._plans:
-            for block in plan.blocks:
-                block.retry_at = 0.0
-
-    async def _probe(self, handicap: float) -> None:
-        """Asks for what the unit last answered, or else for each of its points in turn."""
-        request, self._last_answered = self._last_answered, None
-        if request is None:
-            item = item_for(next(self._probe_points), 0)
-            request = pdu.read(item.table, item.start, item.end - item.start)
+        self._probing = True
         try:
-            await self._link.request(self.id, request, handicap)
-        except ModbusError as error:
-            answered = isinstance(error, Malformed) or (
-                isinstance(error, ExceptionReply) and not error.from_bridge
+            await self._probe(handicap)
+        finally:
+            self._probing = False
+        self.offline, self._probe_wait = "", 0.0
+        self._retry_missing()
+
+    async def _probe(self, handicap: float, tries: int = 1) -> None:
+        """Returns at any sign of life."""
+        block = next(self._probes) if self.offline else self._last_answered or next(self._probes)
+        # On RTU, a reply of another size than the one that is owed clears the doubt about that one.
+        choices = (block.request, block.items[0].read())
+        request = next((one for one in choices if not self._link.is_in_doubt(self.id, one)), block.request)
+        try:
+            await self._link.hold(
+                self.id, handicap, lambda: self._link.exchange(self.id, request, any_reply=True)
             )
-            if not answered:
-                raise self._gone(error) from None
-        self._last_answered = request
+        except Malformed:
+            pass
+        except ModbusError as error:
+            if not isinstance(error, ExceptionReply) or error.from_bridge:
+                if tries == 1:
+                    raise self._gone(error) from None
+                await self._probe(handicap, tries - 1)
+                return
+        self._last_answered = block
+
+    def _each_probe(self) -> Iterator[Block]:
+        """Each point in turn, since any may be a silent hole. In between, the likeliest read."""
+        for point in cycle(point for point in self._device.points if point.readable):
+            yield Block([item_for(point, 0)._replace(factor=None)])
+            yield self._last_answered or self._plans[0].blocks[0]
 
     def _gone(self, error: ModbusError) -> _Offline:
-        self._offline = str(error)
-        timeout = self._link.timeout
-        if isinstance(error, LinkDown | LinkLost):  # the link paces its own reconnection
+        timeout, others = self._link.timeout, {unit.id: unit for unit in self._on_link if unit.id != self.id}
+        dead = sum(bool(unit.offline) for unit in others.values())
+        # The link paces its own reconnection, but some bridges hang up each time a dead unit is asked.
+        if isinstance(error, LinkDown) or (isinstance(error, LinkLost) and not self.offline):
             self._probe_wait = 0.0
-        elif any(unit.id != self.id for unit in self._on_link):
-            self._probe_wait = min(2 * self._probe_wait or timeout, LONGEST_PROBE_WAIT_IN_TIMEOUTS * timeout)
+        elif dead < len(others):
+            longest = max(LONGEST_PROBE_WAIT_IN_TIMEOUTS, PROBE_WAIT_PER_DEAD_UNIT * (dead + 1))
+            self._probe_wait = min(max(2 * self._probe_wait, timeout), longest * timeout)
         else:
             self._probe_wait = min(timeout, 1.0)
+        self.offline = str(error)
         self._probed_at = self._time()
         self._probe_at = self._probed_at + self._probe_wait
         return _Offline()

@@ -4,13 +4,14 @@ from collections.abc import Awaitable
 from contextlib import suppress
 
 from fieldhand.config.devices import Value
+from fieldhand.config.errors import quote
 from fieldhand.protocols.driver import NotWritten, OutcomeUnknown
 from fieldhand.protocols.modbus import pdu
 from fieldhand.protocols.modbus.codec import Unencodable, codec_for
 from fieldhand.protocols.modbus.decoder import BAD_FACTOR, FACTOR_RANGE, factor_exponent
 from fieldhand.protocols.modbus.link import URGENT, Link
 from fieldhand.protocols.modbus.pdu import ExceptionReply, LinkDown, Malformed, ModbusError, NoReply, Request
-from fieldhand.protocols.modbus.points import Item, item_for
+from fieldhand.protocols.modbus.points import item_for
 from fieldhand.protocols.modbus.settings import DeviceSettings, ModbusPoint
 
 # After any of these the value may have been stored, wholly or in part.
@@ -20,6 +21,8 @@ _DOUBTFUL_EXCEPTIONS = frozenset((pdu.DEVICE_FAILURE, pdu.ACKNOWLEDGE, pdu.TARGE
 async def write_point(
     link: Link, device: DeviceSettings, point: ModbusPoint, value: Value, deadline: float
 ) -> None:
+    if point.datatype == "bool" and value not in (False, True):
+        raise NotWritten(f"{quote(value)} is neither true nor false")
     unit, item = device.slave_id, item_for(point, 0)
     multiple = (point.write_function or device.write_function) == "multiple"
     is_broadcast = unit == 0 and link.has_broadcast
@@ -42,7 +45,7 @@ async def write_point(
         if codec.mask is not None:
             if device.mask_write and codec.registers == 1:
                 return pdu.mask_write(item.start, ~codec.mask & 0xFFFF, data)
-            data = codec.merge(await read(_read_of(item)), data)
+            data = codec.merge(await read(item.read()), data)
         return pdu.write_registers(item.start, data, multiple=multiple)
 
     async def with_link_held() -> None:
@@ -53,17 +56,13 @@ async def write_point(
         if link.echo_unknown and request.function in pdu.REPEATED_AS_REPLY:
             # Whatever comes of this read, it shows whether the line echoes.
             with suppress(ExceptionReply, Malformed, NoReply):
-                await read(_read_of(item))
+                await link.exchange(unit, item.read(), deadline=deadline, any_reply=True)
         await _sent(link.exchange(unit, request, deadline=deadline))
 
     try:
         await link.hold(unit, URGENT, with_link_held)
     except (ModbusError, Unencodable) as error:
         raise NotWritten(str(error)) from None
-
-
-def _read_of(item: Item) -> Request:
-    return pdu.read(item.table, item.start, item.end - item.start)
 
 
 async def _sent(write: Awaitable[object]) -> None:

@@ -7,6 +7,7 @@ import atexit
 import os
 import select
 import shutil
+import socket
 import subprocess
 import tempfile
 import threading
@@ -15,6 +16,11 @@ from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from types import SimpleNamespace
+
+
+def unused_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
 
 
 @contextmanager

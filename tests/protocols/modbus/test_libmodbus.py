@@ -1,22 +1,16 @@
 """The drivers against a server that shares no code with them, over a real socket and a pty."""
 
 import asyncio
-import socket
 from contextlib import closing
 from functools import partial
 
 import pytest
 
 from fieldhand.protocols.driver import NotWritten
-from tests.support.libmodbus import libmodbus_rtu, libmodbus_tcp
+from tests.support.libmodbus import libmodbus_rtu, libmodbus_tcp, unused_port
 from tests.support.modbus_config import checked_device, connect, holding, point
 
 pytestmark = pytest.mark.real_time
-
-
-def unused_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
 
 
 def soon():
