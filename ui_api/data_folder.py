@@ -4,14 +4,17 @@ import fcntl
 import json
 import os
 import secrets
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import IO
 
 from fieldhand.config.errors import Invalid
 
 SYSTEM_FOLDER = Path("/var/lib/fieldhand")
 SHORTEST_TOKEN = 16
+LOCK_WITHIN = 0.5
 
 
 def default_folder() -> Path:
@@ -26,22 +29,26 @@ class DataFolder:
     def __init__(self, path: Path | None) -> None:
         self.path = (path or default_folder()).absolute()
         self.token_file = self.path / "admin.token"
+        self._lock_file = self.path / "lock"
         self._address_file = self.path / "daemon.json"
 
     @contextmanager
     def locked(self) -> Iterator[None]:
         try:
             self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
-            lock = (self.path / "lock").open("a")
+            lock = self._lock_file.open("a")
         except OSError as error:
             raise Invalid(f"cannot use {self.path}: {error.strerror}; choose another with --data") from None
         with lock:
-            try:
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                raise Invalid(
-                    f"another fieldhand is running on {self.path}; stop it, or use another --data"
-                ) from None
+            # A command holds it for an instant, to see whether a daemon does.
+            deadline = time.monotonic() + LOCK_WITHIN
+            while not _take(lock, fcntl.LOCK_EX):
+                if time.monotonic() > deadline:
+                    raise Invalid(
+                        f"another fieldhand is running on {self.path}; stop it, or use another --data"
+                    )
+                time.sleep(0.01)
+            self._address_file.unlink(missing_ok=True)
             try:
                 yield
             finally:
@@ -51,9 +58,11 @@ class DataFolder:
         """Made at the first start. Deleting the file and restarting replaces it."""
         if not self.token_file.exists():
             write_private(self.token_file, secrets.token_urlsafe(32) + "\n")
-        if len(token := self.token_file.read_text(errors="replace").strip()) < SHORTEST_TOKEN:
+        token = self.token_file.read_text(errors="replace").strip()
+        if len(token) < SHORTEST_TOKEN or not (token.isascii() and token.isprintable()):
             raise Invalid(
-                f"{self.token_file} holds fewer than {SHORTEST_TOKEN} characters; delete it to get a new one"
+                f"{self.token_file} must hold one line of {SHORTEST_TOKEN} or more ASCII characters; "
+                "delete it to get a new token"
             )
         return token
 
@@ -64,11 +73,27 @@ class DataFolder:
         """The running daemon's URL and certificate file."""
         try:
             note = json.loads(self._address_file.read_bytes())
-        except FileNotFoundError:
+            # A daemon that was killed leaves its note, and whoever has its port now must not get the token.
+            with self._lock_file.open() as lock:
+                if not _take(lock, fcntl.LOCK_SH):
+                    return note["url"], note["cert_file"]
+        except PermissionError:
             raise ConnectionError(
-                f"no daemon is running on {self.path}; start one, or give --data DIR or FIELDHAND_URL"
+                f"{self.path} belongs to another user; use sudo, or set FIELDHAND_URL and FIELDHAND_TOKEN"
             ) from None
-        return note["url"], note["cert_file"]
+        except (FileNotFoundError, NotADirectoryError, ValueError):
+            pass
+        raise ConnectionError(
+            f"no daemon is running on {self.path}; start one, or give --data DIR or FIELDHAND_URL"
+        )
+
+
+def _take(lock: IO[str], kind: int) -> bool:
+    try:
+        fcntl.flock(lock, kind | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
 
 
 def write_private(path: Path, text: str) -> None:

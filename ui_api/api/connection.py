@@ -1,4 +1,4 @@
-"""Limits on a request's head, which uvicorn's fast parser does not set."""
+"""Limits on what a connection may cost before any route sees it, which uvicorn's fast parser does not set."""
 
 import asyncio
 from typing import Any
@@ -7,40 +7,50 @@ from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 MOST_HEAD_BYTES = 64 << 10
 HEAD_WITHIN = 10.0
+# The parser is fed this much at a time, so that the limit holds however the bytes arrive.
+_SLICE = 16 << 10
 _TOO_LARGE = b"HTTP/1.1 431 Request Header Fields Too Large\r\ncontent-length: 0\r\nconnection: close\r\n\r\n"
 
 
 class GuardedConnection(HttpToolsProtocol):
-    _head_bytes: int | None = 0
-    _timer: asyncio.TimerHandle | None = None
+    """Whenever no request is being served, the next one's head must arrive within `HEAD_WITHIN`."""
+
+    # Since the last byte of a body: heads, but also trailers and blank lines.
+    _head_bytes = 0
+    _timer: asyncio.TimerHandle
 
     def connection_made(self, transport: Any) -> None:
         super().connection_made(transport)
-        self._timer = self.loop.call_later(HEAD_WITHIN, transport.abort)
+        self._await_head()
 
     def connection_lost(self, exc: Exception | None) -> None:
-        self._stop_timer()
+        self._timer.cancel()
         super().connection_lost(exc)
 
     def data_received(self, data: bytes) -> None:
-        super().data_received(data)
-        if self._head_bytes is not None:
-            self._head_bytes += len(data)
-            self._timer = self._timer or self.loop.call_later(HEAD_WITHIN, self.transport.abort)
-            if self._head_bytes > MOST_HEAD_BYTES:
+        for start in range(0, len(data), _SLICE):
+            if self.transport.is_closing():
+                return
+            piece = data[start : start + _SLICE]
+            self._head_bytes += len(piece)
+            super().data_received(piece)
+            if self._head_bytes > MOST_HEAD_BYTES and not self.transport.is_closing():
                 self.transport.write(_TOO_LARGE)
                 self.transport.close()
 
-    def on_message_begin(self) -> None:
-        self._head_bytes = 0
-        super().on_message_begin()
-
     def on_headers_complete(self) -> None:
-        self._head_bytes = None
-        self._stop_timer()
+        self._head_bytes = 0
+        self._timer.cancel()
         super().on_headers_complete()
 
-    def _stop_timer(self) -> None:
-        if self._timer:
-            self._timer.cancel()
-            self._timer = None
+    def on_body(self, body: bytes) -> None:
+        self._head_bytes = 0
+        super().on_body(body)
+
+    def on_response_complete(self) -> None:
+        if not self.pipeline:
+            self._await_head()
+        super().on_response_complete()
+
+    def _await_head(self) -> None:
+        self._timer = self.loop.call_later(HEAD_WITHIN, self.transport.close)

@@ -20,31 +20,19 @@ _OWN_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 class Listener:
     def __init__(self, settings: Http) -> None:
         self.settings = settings
-        self._tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH) if settings.cert_file else None
-        self.renew_certificate()
-        try:
-            family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
-            self._socket = socket.create_server((settings.host, settings.port), family=family)
-        except (OSError, UnicodeError, TypeError) as error:
-            place = join_host(settings.host, settings.port)
-            raise Invalid(f"http: cannot listen on {place} ({error}); choose another host or port") from None
-        place = join_host(_OWN_ADDRESS.get(settings.host, settings.host), self._socket.getsockname()[1])
-        self.url = f"{'https' if self._tls else 'http'}://{place}"
+        self._tls = _tls_context(settings)
+        self._socket = _bind(settings.host, settings.port)
+        self._port: int = self._socket.getsockname()[1]
+        self._app: Any
         self._server: uvicorn.Server
         self._serving: asyncio.Task[None]
 
-    def renew_certificate(self) -> None:
-        if self._tls:
-            try:
-                # On a spare context first, because a failed load leaves a context half changed.
-                for context in (ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER), self._tls):
-                    context.load_cert_chain(self.settings.cert_file, self.settings.key_file, password="")
-            except OSError as error:
-                raise Invalid(
-                    f"http: cert_file and key_file must be a matching, unencrypted PEM pair ({error})"
-                ) from None
+    @property
+    def url(self) -> str:
+        host = _OWN_ADDRESS.get(self.settings.host, self.settings.host)
+        return f"{'https' if self._tls else 'http'}://{join_host(host, self._port)}"
 
-    async def serve(self, app: Any) -> None:
+    def serve(self, app: Any) -> None:
         import uvicorn
 
         from fieldhand.ui_api.api.connection import GuardedConnection
@@ -64,10 +52,53 @@ class Listener:
         )
         config.load()
         config.ssl = self._tls
-        self._server = uvicorn.Server(config)
+        self._app, self._server = app, uvicorn.Server(config)
         self._server.capture_signals = nullcontext  # type: ignore[assignment, method-assign]
         self._serving = asyncio.create_task(self._server.serve([self._socket]))
+
+    async def configure(self, settings: Http) -> None:
+        """If it raises `Invalid`, the server goes on where and as it was."""
+        old, tls = self.settings, _tls_context(settings)
+        if settings == old:
+            if self._tls:  # a renewed certificate, which open connections need not notice
+                self._tls.load_cert_chain(settings.cert_file, settings.key_file, password="")
+            return
+        if (settings.host, settings.port) == (old.host, old.port):
+            successor = self._socket.dup()
+        elif settings.port != self._port:
+            successor = _bind(settings.host, settings.port)
+        else:
+            successor = None  # 0.0.0.0 and 127.0.0.1 cannot both hold one port
+        await self.stop()
+        try:
+            self._socket = successor or _bind(settings.host, settings.port)
+            self.settings, self._tls, self._port = settings, tls, self._socket.getsockname()[1]
+        except Invalid:
+            self._socket = _bind(old.host, self._port)
+            raise
+        finally:
+            self.serve(self._app)
 
     async def stop(self) -> None:
         self._server.should_exit = True
         await self._serving
+
+
+def _bind(host: str, port: int) -> socket.socket:
+    try:
+        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except (OSError, ValueError, TypeError) as error:
+        place = join_host(host, port)
+        raise Invalid(f"http: cannot listen on {place} ({error}); choose another host or port") from None
+
+
+def _tls_context(settings: Http) -> ssl.SSLContext | None:
+    if not settings.cert_file:
+        return None
+    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    try:
+        context.load_cert_chain(settings.cert_file, settings.key_file, password="")
+    except OSError as error:
+        files = f"{settings.cert_file} and {settings.key_file}"
+        raise Invalid(f"http: {files} must be a matching, unencrypted PEM pair ({error})") from None
+    return context
