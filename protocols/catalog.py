@@ -8,7 +8,7 @@ from functools import cache
 from pkgutil import resolve_name
 
 from fieldhand.config.errors import Invalid, quote, suggest
-from fieldhand.protocols.driver import AnyDriver
+from fieldhand.protocols.driver import AnyDriver, Driver
 from fieldhand.protocols.extras import MissingExtra
 
 # Listed here because reading entry points slows every start.
@@ -21,14 +21,20 @@ _BUILT_IN = {
 
 @cache
 def find_driver(protocol: str) -> AnyDriver:
-    name = protocol.strip().lower().replace("_", "-").replace(" ", "-")
+    name = _standard(protocol)
     targets = _BUILT_IN if name in _BUILT_IN else _installed() | _BUILT_IN
     if name not in targets:
         raise Invalid(f"no driver for {quote(protocol)}; {suggest(name, targets)}")
     try:
-        driver: AnyDriver = resolve_name(targets[name])
+        driver = resolve_name(targets[name])
     except MissingExtra as error:
         raise Invalid(str(error)) from None
+    except Exception as error:  # noqa: BLE001 (importing another package can raise anything)
+        raise Invalid(
+            f"the driver {targets[name]} does not load ({error!r}); reinstall its package"
+        ) from None
+    if not isinstance(driver, Driver) or _standard(getattr(driver, "protocol", "")) != name:
+        raise Invalid(f"the entry point {targets[name]} must be a Driver object whose protocol is {name!r}")
     return driver
 
 
@@ -41,4 +47,8 @@ def siblings(driver: AnyDriver) -> list[AnyDriver]:
 def _installed() -> dict[str, str]:
     from importlib.metadata import entry_points
 
-    return {entry.name: entry.value for entry in entry_points(group="fieldhand.drivers")}
+    return {_standard(e.name): f"{e.module}:{e.attr}" for e in entry_points(group="fieldhand.drivers")}
+
+
+def _standard(protocol: str) -> str:
+    return protocol.strip().lower().replace("_", "-").replace(" ", "-")

@@ -1,5 +1,7 @@
 """Optional dependencies."""
 
+import shlex
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -14,5 +16,6 @@ def needs_extra(extra: str, purpose: str) -> Iterator[None]:
     try:
         yield
     except ModuleNotFoundError as error:
-        command = f'pip install "fieldhand[{extra}]"'
+        # This very Python: the `pip` on a user's PATH is seldom the one of the daemon's environment.
+        command = f'{shlex.quote(sys.executable)} -m pip install "fieldhand[{extra}]"'
         raise MissingExtra(f"{purpose} needs {error.name}, which is not installed; run: {command}") from None

@@ -10,6 +10,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from fieldhand.actors.kernel import runtime
+from fieldhand.config.errors import Invalid
 from fieldhand.ui_api.daemon import Daemon
 from fieldhand.ui_api.data_folder import DataFolder
 from fieldhand.ui_api.demo_plant import PLANT_FILE, running_plant
@@ -38,6 +39,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    if not 0 <= (arguments.port or 0) <= 65535:
+        raise Invalid("--port: give 1 to 65535, or 0 for any free port")
     with ExitStack() as stack:
         data = arguments.data or Path(
             stack.enter_context(tempfile.TemporaryDirectory(prefix="fieldhand-demo-"))
@@ -48,7 +51,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 async def _serve(folder: DataFolder, http_port: int) -> None:
     async with running_plant(http_port) as load, Daemon(folder, load).started() as daemon:
-        command = "fieldhand" if shutil.which("fieldhand") else shlex.quote(_INSTALLED_AT)
+        command = "fieldhand" if shutil.which("fieldhand") == _INSTALLED_AT else shlex.quote(_INSTALLED_AT)
         data = shlex.quote(str(folder.path))
         print(
             _GUIDE.format(url=daemon.listener.url, data=data, fieldhand=command, file=PLANT_FILE), flush=True

@@ -4,10 +4,9 @@ import argparse
 import json
 from typing import Any
 
-from fieldhand.config import scalars
 from fieldhand.config.errors import Invalid, quote
 from fieldhand.ui_api.cli.output import print_json, print_table
-from fieldhand.ui_api.cli.remote import add_daemon_arguments, connect, exit_code
+from fieldhand.ui_api.cli.remote import add_daemon_arguments, connect, exit_code, seconds
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -16,13 +15,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "arguments", nargs="*", metavar="ARGUMENT", help="name=text, name:=JSON, or a JSON object"
     )
     parser.add_argument("--id", help="the invoke id; a change is made at most once for it")
-    parser.add_argument("--timeout", metavar="TIME", help="such as 30s (default: the capability's)")
+    parser.add_argument(
+        "--timeout", type=seconds, metavar="TIME", help="such as 30s (default: the capability's)"
+    )
     add_daemon_arguments(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
     given = {name: value for word in arguments.arguments for name, value in _parse(word).items()}
-    timeout = scalars.duration(arguments.timeout) if arguments.timeout else None
     client = connect(arguments)
     if not arguments.capability:
         listed = client.capabilities()
@@ -34,7 +34,7 @@ def run(arguments: argparse.Namespace) -> int:
                 ([c["id"], c["permission"], c["description"]] for c in listed),
             )
         return 0
-    response = client.invoke(arguments.capability, given, invoke_id=arguments.id, timeout=timeout)
+    response = client.invoke(arguments.capability, given, invoke_id=arguments.id, timeout=arguments.timeout)
     if arguments.json:
         print_json(response)
     elif "values" in response["result"]:

@@ -1,6 +1,7 @@
 """`fieldhand`: finds the command, and turns its failures into messages and exit codes."""
 
 import argparse
+import io
 import os
 import sys
 from importlib import import_module
@@ -50,6 +51,8 @@ def parse(words: list[str]) -> argparse.Namespace:
 
 
 def main(words: list[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # for a terminal that cannot show °C
     try:
         arguments = parse(sys.argv[1:] if words is None else words)
         code: int = arguments.run(arguments)

@@ -6,7 +6,8 @@ from collections.abc import Iterable, Sequence
 
 
 def print_json(value: object, *, one_line: bool = False) -> None:
-    print(json.dumps(value, indent=None if one_line else 2, ensure_ascii=False), flush=True)
+    escaped = (sys.stdout.encoding or "").lower() != "utf-8"
+    print(json.dumps(value, indent=None if one_line else 2, ensure_ascii=escaped), flush=True)
 
 
 def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

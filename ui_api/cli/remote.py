@@ -6,11 +6,13 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from fieldhand.config import scalars
 from fieldhand.config.errors import Invalid
 from fieldhand.protocols.ean.http_client import HttpClient
 from fieldhand.ui_api.cli.output import cell
 from fieldhand.ui_api.data_folder import DataFolder
 
+LONGEST_WAIT = 3600
 # The caller's mistake, as opposed to the plant's trouble.
 _BAD_INPUT_CODES = ("E004", "E006", "E009", "E012")
 
@@ -18,6 +20,16 @@ _BAD_INPUT_CODES = ("E004", "E006", "E009", "E012")
 def add_daemon_arguments(parser: argparse.ArgumentParser) -> None:
     text = "the daemon's folder; or set FIELDHAND_URL and FIELDHAND_TOKEN"
     parser.add_argument("--data", type=Path, metavar="DIR", help=text)
+
+
+def seconds(text: str) -> float:
+    """An option's type, so that a refusal names the option."""
+    try:
+        if (duration := scalars.duration(text)) > LONGEST_WAIT:
+            raise Invalid("give at most 1h")
+    except Invalid as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
+    return duration
 
 
 def connect(arguments: argparse.Namespace) -> HttpClient:

@@ -5,22 +5,26 @@ import time
 from datetime import datetime
 from typing import Any
 
-from fieldhand.config import scalars
+from fieldhand.config.errors import Invalid
 from fieldhand.ui_api.cli.output import cell, print_json
 from fieldhand.ui_api.cli.read import shown_value
-from fieldhand.ui_api.cli.remote import add_daemon_arguments, connect, exit_code
+from fieldhand.ui_api.cli.remote import add_daemon_arguments, connect, exit_code, seconds
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("device", metavar="DEVICE", help="an id, name or alias")
     parser.add_argument("points", nargs="*", metavar="POINT", help="ids, addresses or names (default: all)")
-    parser.add_argument("--every", default="200ms", metavar="TIME", help="how often to look (default: 200ms)")
+    parser.add_argument(
+        "--every", type=seconds, default="200ms", metavar="TIME", help="how often to look (default: 200ms)"
+    )
     parser.add_argument("--count", type=int, metavar="N", help="stop after this many lines")
     add_daemon_arguments(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
-    pause, client = max(scalars.duration(arguments.every), 0.01), connect(arguments)
+    if arguments.count is not None and arguments.count < 1:
+        raise Invalid("--count: give 1 or more, or leave it out to watch until Ctrl-C")
+    pause, client = max(arguments.every, 0.01), connect(arguments)
     # Only the shadow, so that watching adds nothing to the bus.
     request = {"device_id": arguments.device, "point_ids": arguments.points or None, "shadow_only": True}
     shown: dict[str, object] = {}
