@@ -1,0 +1,37 @@
+# Each target sets up what it needs. PYTHON is used when .venv is first made.
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALLED := .venv/.installed
+
+.PHONY: demo test lint format bench pins test-tools
+
+demo: $(INSTALLED)
+	@$(BIN)/fieldhand demo $(ARGS)
+
+test: $(INSTALLED) test-tools
+	$(BIN)/pytest $(ARGS)
+
+lint: $(INSTALLED)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+format: $(INSTALLED)
+	$(BIN)/ruff check --fix-only .
+	$(BIN)/ruff format .
+
+bench: $(INSTALLED) test-tools
+	$(BIN)/pytest perf $(ARGS)
+
+pins:
+	bash .ci/update-pins $(PYTHON)
+
+test-tools:
+	@bash .ci/apt-install mosquitto nats-server libmodbus-dev gcc libc6-dev git
+
+$(INSTALLED): pyproject.toml .ci/constraints.txt
+	@bash .ci/make-venv $(PYTHON) .venv
+	$(BIN)/python -m pip install --quiet --constraint .ci/constraints.txt pip
+	$(BIN)/python -m pip install --quiet --constraint .ci/constraints.txt --editable '.[all]' --group dev
+	@touch $@
