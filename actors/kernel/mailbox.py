@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import deque
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from enum import Enum
 from typing import Any
 
@@ -61,11 +61,12 @@ class Mailbox:
         if reader is not None and not reader.done():
             reader.set_result(None)
 
-    async def wait_for_room(self, message: Message) -> None:
+    async def wait_for_room(self, message: Message, worth_waiting: Callable[[], bool]) -> None:
         """Returns at once unless the policy is to wait."""
-        if self._room and self._is_full(message.priority(), message.weight()):
+        lane, weight = message.priority(), message.weight()
+        if self._room and self._is_full(lane, weight):
             self.waits += 1
-            while self._is_full(message.priority(), message.weight()):
+            while self._is_full(lane, weight) and worth_waiting():
                 self._room.clear()
                 await self._room.wait()
 
@@ -86,7 +87,7 @@ class Mailbox:
         return reader
 
     def fail_requests(self, error: Exception) -> None:
-        """Answers every waiting request with `error`. Other messages stay for the next incarnation."""
+        """Answers every request with `error`, and wakes those who wait for room. Other messages stay."""
         for message, reply in list(iter(self.take, None)):
             if reply is None:
                 self.put_now(message)

@@ -1,6 +1,7 @@
 """One end of a socket pair: a `Ref` to the actor at the other end, and the way in for its messages."""
 
 import asyncio
+import logging
 import sys
 from collections import deque
 from functools import cache
@@ -20,6 +21,8 @@ from fieldhand.actors.kernel.message import (
     Request,
     Unavailable,
 )
+
+log = logging.getLogger(__name__)
 
 # A frame is four bytes of length, then a list of envelopes: (number, type's name, body). The number is 0
 # for a message that awaits nothing, positive for a request, and its negative for the reply, in which the
@@ -61,13 +64,14 @@ class Peer(asyncio.Protocol):
         self.dropped = 0
         self._loop = asyncio.get_running_loop()
         self.lost: asyncio.Future[None] = self._loop.create_future()
-        self._transport: asyncio.Transport
+        self._transport: asyncio.Transport | None = None
         self._received = bytearray()
         self._urgent: list[_Envelope] = []
         self._bulk: deque[_Envelope] = deque()
         self._bulk_bytes = 0
         self._bulk_sent_at = 0.0
-        self._flush_planned = self._paused = False
+        self._flush_planned = False
+        self._paused = True  # until there is a connection
         self._numbers = count(1)
         self._awaited: dict[int, asyncio.Future[Raw]] = {}
         self._answering: set[asyncio.Task[None]] = set()
@@ -93,17 +97,26 @@ class Peer(asyncio.Protocol):
     async def ask(self, request: Request[R]) -> R:
         if self.lost.done():
             raise Unavailable("the other process has gone")
+        try:
+            body = Raw(_encode(request))
+        except (
+            OverflowError,
+            UnicodeError,
+        ) as error:  # one caller's value must not crash the process's actor
+            raise Unavailable(f"the request cannot be sent: {error}") from None
         number = next(self._numbers)
         self._awaited[number] = reply = self._loop.create_future()
-        self._send_urgently((number, _name(type(request)), Raw(_encode(request))))
+        self._send_urgently((number, _name(type(request)), body))
         try:
             return cast(R, _reply_decoder(type(request)).decode(await reply))
         finally:
             del self._awaited[number]
 
     def close(self) -> None:
-        self.flush()
-        self._transport.close()
+        if self._transport:
+            self._paused = False
+            self.flush()
+            self._transport.close()
 
     def flush(self) -> None:
         self._flush_planned = False
@@ -122,17 +135,18 @@ class Peer(asyncio.Protocol):
         self._urgent.append(envelope)
 
     def _flush_urgent(self) -> None:
-        frame, self._urgent = self._urgent, []
-        if frame:
+        if self._urgent and self._transport:
+            frame, self._urgent = self._urgent, []
             self._write(frame)
 
     def _write(self, frame: list[_Envelope]) -> None:
-        if not self._transport.is_closing():
+        if self._transport and not self._transport.is_closing():
             data = _encode(frame)
             self._transport.write(len(data).to_bytes(4) + data)
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._transport = cast(asyncio.Transport, transport)
+        self.resume_writing()
 
     def pause_writing(self) -> None:
         self._paused = True
@@ -180,3 +194,6 @@ class Peer(asyncio.Protocol):
             self._send_urgently((-number, "", Raw(_encode(await self.local.ask(request)))))
         except ActorError as error:
             self._send_urgently((-number, type(error).__name__, Raw(_encode(str(error)))))
+        except Exception as error:  # or the asker would wait for ever
+            log.exception("%s could not be answered", type(request).__name__)
+            self._send_urgently((-number, Crashed.__name__, Raw(_encode(repr(error)))))

@@ -36,7 +36,7 @@ class Kill(Request[bool]):
 
 
 class Stop(Message):
-    lane = Priority.CONTROL
+    """Travels as bulk, behind everything that was sent before it."""
 
 
 def in_this_process(actor_class: ActorClass, parent: AnyRef) -> Actor[Any]:

@@ -21,6 +21,7 @@ CRASHES_BEFORE_PARKING = 8
 # Nobody may come for years, so even a parked actor gets another try.
 PARKED_FOR = 600.0
 FINISH_WITHIN = 4.0
+CLOSE_WITHIN = 10.0
 MOST_REPLIES_OWED = 2048
 
 State = Literal["running", "restarting", "parked", "stopped"]
@@ -65,19 +66,19 @@ class Cell(Generic[M]):
         self._hurry = asyncio.Event()
         self._loop = asyncio.get_running_loop()
         self._life: asyncio.Task[None] | None = None
-        self._task = self._loop.create_task(self._supervise(), name=name)
+        self.task = self._loop.create_task(self._supervise(), name=name)
 
     def tell(self, message: M) -> None:
         self.mailbox.put_now(message)
 
     async def send(self, message: M) -> None:
         """Like `tell`, but waits for room where that is the mailbox's policy."""
-        await self.mailbox.wait_for_room(message)
+        await self.mailbox.wait_for_room(message, lambda: self.state != "stopped")
         self.mailbox.put_now(message)
 
     async def ask(self, request: Request[R]) -> R:
         if self.mailbox.overflow is Overflow.WAIT:
-            await self.mailbox.wait_for_room(request)
+            await self.mailbox.wait_for_room(request, lambda: self.state == "running")
         if self.state != "running" or self._finishing:
             raise self._unavailable()
         if len(self._owed) >= MOST_REPLIES_OWED:
@@ -92,10 +93,10 @@ class Cell(Generic[M]):
         self._finishing = True
         self._hurry.set()
         self.mailbox.wake()
-        await asyncio.wait([self._task], timeout=FINISH_WITHIN)
-        if self._life and not self._task.done():
-            self._life.cancel()
-            await asyncio.wait([self._task])
+        # A timer, so that the limit holds even if the caller is cancelled.
+        limit = self._loop.call_later(FINISH_WITHIN, lambda: self._life and self._life.cancel())
+        await asyncio.wait([self.task])
+        limit.cancel()
 
     async def kill(self, path: list[str]) -> bool:
         """Crashes it or a descendant, or wakes it if it is parked. False if there is no such actor."""
@@ -119,12 +120,11 @@ class Cell(Generic[M]):
         crashes = 0
         while True:
             born = self._loop.time()
-            self._life = self._loop.create_task(self._live(), name=self.name)
-            await asyncio.wait([self._life])
-            if not self._life.cancelled() and (error := self._life.exception()):
-                self._note(error)
-            elif not self._finishing:
-                self._note(Failure("killed"))
+            try:
+                await self._watch_one_life()
+            finally:
+                self._go_down("restarting")
+                await self._close()
             if self._finishing:
                 break
             crashes = 1 if self._loop.time() - born > STEADY_AFTER else crashes + 1
@@ -140,6 +140,14 @@ class Cell(Generic[M]):
             self._restarts += 1
         self._go_down("stopped")
 
+    async def _watch_one_life(self) -> None:
+        self._life = life = self._loop.create_task(self._live(), name=self.name)
+        await asyncio.wait([life])
+        if not life.cancelled() and (error := life.exception()):
+            self._note(error)
+        elif not self._finishing:
+            self._note(Failure("killed"))
+
     async def _live(self) -> None:
         self._actor = actor = self._factory()
         actor.children = Supervisor()
@@ -151,11 +159,16 @@ class Cell(Generic[M]):
                 raise _Finished
         except* _Finished:
             pass
-        finally:
-            self._actor = None
-            self._go_down("restarting")
+
+    async def _close(self) -> None:
+        """Outside the actor's own task, so that no kill cuts it short, and its faults hide no crash."""
+        actor, self._actor = self._actor, None
+        if actor:
             await actor.children.stop_all()
-            await actor.close()
+            closing = asyncio.wait_for(actor.close(), CLOSE_WITHIN)
+            [error] = await asyncio.gather(closing, return_exceptions=True)
+            if error:
+                log.error("%s did not close: %r", self.name, error)
 
     async def _serve(self, actor: Actor[M]) -> None:
         mailbox = self.mailbox
@@ -181,22 +194,29 @@ class Cell(Generic[M]):
         try:
             self._answer(reply, await later.work)
         except ActorError as error:  # another actor's trouble is the asker's, and no crash of this one
-            self._owed.discard(reply)
-            if not reply.done():
-                reply.set_exception(error)
+            self._fail(reply, error)
+        except asyncio.CancelledError:
+            self._fail(reply, self._crashed())
+            raise
 
     def _answer(self, reply: "asyncio.Future[Any]", result: Any) -> None:
         self._owed.discard(reply)
         if not reply.done():
             reply.set_result(result)
 
+    def _fail(self, reply: "asyncio.Future[Any]", error: ActorError) -> None:
+        self._owed.discard(reply)
+        if not reply.done():
+            reply.set_exception(error)
+
     def _go_down(self, state: State) -> None:
         self.state = state
         self.mailbox.fail_requests(self._unavailable())
-        owed, self._owed = self._owed, set()
-        for reply in owed:
-            if not reply.done():
-                reply.set_exception(Crashed(f"{self.name} went down before it answered"))
+        for reply in list(self._owed):
+            self._fail(reply, self._crashed())
+
+    def _crashed(self) -> Crashed:
+        return Crashed(f"{self.name} went down before it answered")
 
     def _unavailable(self) -> Unavailable:
         state = "stopping" if self._finishing else self.state
@@ -227,11 +247,10 @@ class Supervisor:
     ) -> Cell[M]:
         assert name not in self._cells, f"{name} is running already"
         self._cells[name] = cell = Cell(name, factory, Mailbox(capacity, overflow))
+        cell.task.add_done_callback(lambda _: self._cells.pop(name))
         return cell
 
     async def stop(self, *cells: Cell[Any]) -> None:
-        for cell in cells:
-            self._cells.pop(cell.name, None)
         await asyncio.gather(*(cell.stop() for cell in cells))
 
     async def stop_all(self) -> None:
