@@ -5,6 +5,7 @@ from typing import Any
 
 from msgspec import structs
 
+from fieldhand.config import go_gateway
 from fieldhand.config.convert import convert, given_fields
 from fieldhand.config.devices import AnyChannel, AnyDevice, Channel, Descriptor, Device, Point, Settings
 from fieldhand.config.errors import Invalid, Place, Problems, spell, suggest
@@ -16,6 +17,8 @@ MOST_POINTS = 1_000_000
 
 
 class _ChannelDocument(Settings, frozen=True, kw_only=True):
+    foreign_keys = go_gateway.CHANNEL_KEYS
+
     id: str = ""
     name: str = ""
     description: str = ""

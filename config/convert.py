@@ -3,19 +3,21 @@
 msgspec's own conversion stops at the first fault, suggests nothing, and cannot read `0x20` or `1s`.
 """
 
+import re
 from collections.abc import Callable
 from functools import cache
-from sys import intern
 from typing import Any, TypeVar, cast
 
 from msgspec import inspect
 
 from fieldhand.config import scalars
-from fieldhand.config.document import fold
+from fieldhand.config.document import NO_BREAK_SPACE_HINT, fold
 from fieldhand.config.errors import Invalid, Place, Problems, quote, suggest
 
 T = TypeVar("T")
 Reader = Callable[[Any, Place, Problems], Any]
+# Go writes these for a field that nobody set.
+_UNSET = (None, "", "0", "false", False)
 
 
 def convert(node: Any, kind: type[T], place: Place, problems: Problems) -> T | None:
@@ -51,6 +53,9 @@ class _StructReader:
             for alias in _extra(field.type).get("aliases", ()):
                 self._by_fold[fold(alias)] = self._readers[field.name]
         self._required = [field.name for field in info.fields if field.required]
+        # Exports write "" for a choice that was never made.
+        self._choices = {field.name for field in settable if _is_choice(field.type)}
+        self._advice = {fold(key): text for key, text in getattr(self._build, "foreign_keys", {}).items()}
 
     def __call__(self, node: Any, place: Place, problems: Problems) -> Any:
         before = problems.count
@@ -67,12 +72,38 @@ class _StructReader:
         for key, value in _mapping(node).items():
             entry = self._readers.get(key) or self._by_fold.get(fold(key))
             if entry is None:
-                problems.add((*place, key), f"unknown key; {suggest(key, self._readers)}")
+                if complaint := self._complaint(key, value):
+                    problems.add((*place, key), complaint)
             elif entry[0] in fields:
                 problems.add((*place, key), f"{entry[0]!r} is given twice; remove one")
-            elif value is not None:
+            elif value is not None and (value != "" or entry[0] not in self._choices):
                 fields[entry[0]] = _guarded(entry[1], value, (*place, key), problems)
         return fields
+
+    def _complaint(self, key: str, value: Any) -> str:
+        if (advice := self._advice.get(fold(key))) is not None:
+            return "" if _says_nothing(value) else advice
+        if "\xa0" in key:
+            return NO_BREAK_SPACE_HINT
+        if value is None and re.search(r"[:=]", key):
+            return "write a key, a colon, a space, and then the value"
+        if value is None and key[:1].isdigit():
+            return "inside { } a comma ends a value; write decimals with a point, and put text in quotes"
+        return f"unknown key; {suggest(key, self._readers)}"
+
+
+def _says_nothing(value: Any) -> bool:
+    if isinstance(value, dict):
+        return not any(item not in _UNSET for item in value.values())
+    return value in _UNSET
+
+
+def _is_choice(info: inspect.Type) -> bool:
+    if isinstance(info, inspect.UnionType):
+        return any(map(_is_choice, info.types))
+    return (
+        _is_choice(info.type) if isinstance(info, inspect.Metadata) else isinstance(info, inspect.LiteralType)
+    )
 
 
 def _extra(info: inspect.Type) -> dict[str, Any]:
@@ -106,9 +137,9 @@ def _reader(info: inspect.Type, parse: Callable[[str], Any] | None = None) -> Re
             node = str(node).lower()
         value = parse(node)
         if least is not None and value < least:
-            raise Invalid(f"{node} is too small; the least is {shown(least)}")
+            raise Invalid(f"{node[:80]} is too small; the least is {shown(least)}")
         if most is not None and value > most:
-            raise Invalid(f"{node} is too large; the most is {shown(most)}")
+            raise Invalid(f"{node[:80]} is too large; the most is {shown(most)}")
         return value
 
     return read
@@ -117,19 +148,24 @@ def _reader(info: inspect.Type, parse: Callable[[str], Any] | None = None) -> Re
 def _scalar_parser(info: inspect.Type) -> Callable[[str], Any]:
     match info:
         case inspect.StrType():
-            return intern
+            return scalars.plain_text
         case inspect.BoolType():
             return scalars.boolean
         case inspect.IntType():
             return scalars.integer
         case inspect.FloatType() | inspect.UnionType():
             return scalars.number
+        case inspect.LiteralType() if all(isinstance(value, int) for value in info.values):
+            among = choice({str(value): value for value in info.values}, fold=str)
+            return lambda text: among(str(scalars.integer(text)))
         case inspect.LiteralType():
             return choice({str(value): value for value in info.values})
     raise TypeError(f"no reader for {info}")
 
 
-def choice(choices: dict[str, T], aliases: dict[str, T] | None = None) -> Callable[[str], T]:
+def choice(
+    choices: dict[str, T], aliases: dict[str, T] | None = None, fold: Callable[[str], str] = fold
+) -> Callable[[str], T]:
     """A parser for one of some words, in any letter case."""
     by_fold = {fold(word): value for word, value in (choices | (aliases or {})).items()}
 

@@ -1,10 +1,11 @@
 """Channels, devices and points: what every protocol shares, and what a driver adds."""
 
 from abc import ABC, abstractmethod
-from typing import Annotated, Any, Generic, Literal, TypeVar, get_args
+from typing import Annotated, Any, ClassVar, Generic, Literal, TypeVar, get_args
 
 from msgspec import Meta, Struct
 
+from fieldhand.config import go_gateway
 from fieldhand.config.convert import choice
 from fieldhand.config.errors import Invalid
 from fieldhand.config.scalars import Derived, Duration, Identifier
@@ -19,7 +20,9 @@ parse_datatype = choice(
     | {"byte": "uint8", "word": "uint16", "dword": "uint32", "lword": "uint64"},
 )
 ReportMode = Literal["on_change", "cycle"]
-_parse_report_mode = choice({name: name for name in get_args(ReportMode)}, {"cov": "on_change"})
+_parse_report_mode = choice(
+    {name: name for name in get_args(ReportMode)}, {"cov": "on_change", "event": "on_change"}
+)
 Number = int | float
 Value = bool | int | float | str
 Interval = Annotated[Duration, Meta(ge=0.001, le=7 * 86400)]
@@ -29,8 +32,13 @@ SCAN_CLASS_INTERVALS = {"fast": 0.1, "slow": 10.0}
 class Settings(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """Configuration is immutable, so that actors share it and compare it to find what changed."""
 
+    # Keys that people bring from elsewhere, each with what to write instead.
+    foreign_keys: ClassVar[dict[str, str]] = {}
+
 
 class Point(Settings, frozen=True, kw_only=True):
+    foreign_keys = go_gateway.POINT_KEYS
+
     id: Identifier = ""
     name: str = ""
     address: str
@@ -85,6 +93,8 @@ class ScanGroup(Struct, frozen=True):
 
 
 class Device(Settings, Generic[DeviceT, PointT], frozen=True, kw_only=True):
+    foreign_keys = go_gateway.DEVICE_KEYS
+
     id: Identifier = ""
     name: str = ""
     description: str = ""

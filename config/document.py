@@ -4,61 +4,47 @@ No scalar is interpreted here, so `010`, `no` and `3.10` reach their fields as t
 """
 
 import json
-import re
 from collections import Counter
-from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 import yaml
 
-from fieldhand.config.errors import ConfigError, Invalid, Place, Problem, Problems
+from fieldhand.config.errors import ConfigError, Place, Problem, quote
 
 MOST_BYTES = 32 << 20
 MOST_DEPTH = 32
 MOST_NODES = 5_000_000
+TOO_DEEP = f"nested more than {MOST_DEPTH} deep"
+NO_BREAK_SPACE_HINT = "there is a no-break space here, as pasted from a web page; type a plain one"
+_YAML_HINTS = {
+    "\t": "indent with spaces, not tabs",
+    "\xa0": NO_BREAK_SPACE_HINT,
+    "```": "remove the ``` lines",
+    "${": 'inside { } or [ ], put quotes around "${NAME}"',
+}
 _NULLS = frozenset(("", "~", "null", "Null", "NULL"))
-_VARIABLE = re.compile(r"\$(\$?)\{(\w+)(?::-([^}]*))?\}")
 
 
 def parse(data: bytes, *, is_json: bool) -> Any:
     if len(data) > MOST_BYTES:
         raise _refusal(f"the file is over the limit of {MOST_BYTES >> 20} MB")
+    if not data.strip():
+        return None
     try:
         return _parse_json(data) if is_json else _YamlReader(data).document()
     except (UnicodeDecodeError, yaml.reader.ReaderError):
-        raise _refusal("this is not Unicode text; save the file as UTF-8") from None
+        raise _refusal(
+            "this is not plain Unicode text; save it as UTF-8, with no control characters"
+        ) from None
     except json.JSONDecodeError as error:
-        raise _refusal(f"not valid JSON: {error.msg} at column {error.colno}", error.lineno) from None
+        message = f"not valid JSON: {error.msg} at column {error.colno}{_json_hint(error)}"
+        raise _refusal(message, error.lineno) from None
     except RecursionError:
-        raise _refusal(f"nested more than {MOST_DEPTH} deep") from None
+        raise _refusal(TOO_DEEP) from None
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else None
         raise _refusal(f"not valid YAML: {error.problem}{_syntax_hint(data, line)}", line) from None
-
-
-def substitute(node: Any, environment: Mapping[str, str], problems: Problems, place: Place = ()) -> Any:
-    """Replaces `${NAME}` and `${NAME:-default}` inside values, so that a variable can add no structure."""
-
-    def lookup(match: re.Match[str]) -> str:
-        escaped, name, default = match.groups()
-        if escaped:
-            return match[0][1:]
-        if (value := environment.get(name, default)) is None:
-            raise Invalid(
-                f"the environment variable {name} is not set; set it, or write ${{{name}:-default}}"
-            )
-        return str(value)
-
-    if len(place) > MOST_DEPTH:
-        raise _refusal(f"nested more than {MOST_DEPTH} deep")
-    if isinstance(node, dict):
-        return {key: substitute(item, environment, problems, (*place, key)) for key, item in node.items()}
-    if isinstance(node, list):
-        return [substitute(item, environment, problems, (*place, i)) for i, item in enumerate(node)]
-    if isinstance(node, str) and "${" in node:
-        with problems.at(*place):
-            return _VARIABLE.sub(lookup, node)
-    return node
 
 
 def fold(key: str) -> str:
@@ -86,18 +72,26 @@ def _refusal(message: str, line: int | None = None) -> ConfigError:
 
 
 def _syntax_hint(data: bytes, line: int | None) -> str:
-    text = b"".join(data.splitlines()[line - 1 : line]) if line else b""
-    if b"\t" in text:
-        return "; indent with spaces, not tabs"
-    return '; inside { } or [ ], put quotes around "${NAME}"' if b"${" in text else ""
+    """The cause is on the line at which the parser gave up, or on the one before."""
+    text = b"".join(data.splitlines()[max(line - 2, 0) : line]) if line else b""
+    return next((f"; {hint}" for sign, hint in _YAML_HINTS.items() if sign.encode() in text), "")
+
+
+def _json_hint(error: json.JSONDecodeError) -> str:
+    before, rest = error.doc[: error.pos].rstrip(), error.doc[error.pos :]
+    if rest.startswith(("/", "#")):
+        return "; JSON has no comments, but YAML does"
+    return "; remove the comma before it" if before.endswith(",") and rest.startswith(("}", "]")) else ""
 
 
 def _parse_json(data: bytes) -> Any:
     def mapping(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         result = dict(pairs)
         if len(result) < len(pairs):
+            with suppress(yaml.YAMLError):
+                _YamlReader(data).document()  # says the same, with the line
             [(repeated, _)] = Counter(key for key, _ in pairs).most_common(1)
-            raise _refusal(f"the key {repeated!r} is given twice in one object; remove one")
+            raise _refusal(f"the key {quote(repeated)} is given twice in one object; remove one")
         return result
 
     return json.loads(data, object_pairs_hook=mapping, parse_int=str, parse_float=str, parse_constant=str)
@@ -129,12 +123,15 @@ class _YamlReader:
         before = self._nodes
         self._nodes += 1
         value: Any
+        if isinstance(event, yaml.AliasEvent):
+            return self._alias(event)
+        if event.tag and event.tag != "tag:yaml.org,2002:str":
+            message = "tags are not supported; put text that starts with ! in quotes, or use ${NAME}"
+            raise self._refusal(message, event)
         if isinstance(event, yaml.ScalarEvent):
             value = None if event.implicit[0] and event.value in _NULLS else event.value
-        elif isinstance(event, yaml.AliasEvent):
-            return self._alias(event)
         elif len(place) >= MOST_DEPTH:
-            raise self._refusal(f"nested more than {MOST_DEPTH} deep", event)
+            raise self._refusal(TOO_DEEP, event)
         elif isinstance(event, yaml.MappingStartEvent):
             value = self._mapping(place)
         else:
@@ -151,7 +148,7 @@ class _YamlReader:
             if not isinstance(key, yaml.ScalarEvent):
                 raise self._refusal("a key must be plain text", key)
             if key.value in own:
-                raise self._refusal(f"the key {key.value!r} is given twice; remove one", key)
+                raise self._refusal(f"the key {quote(key.value)} is given twice; remove one", key)
             own[key.value] = self._node(self._next(), self._step(place, key.value, key))
         if (merged := own.pop("<<", None)) is not None:
             for base in merged if isinstance(merged, list) else [merged]:

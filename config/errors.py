@@ -3,10 +3,13 @@
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from difflib import get_close_matches
+from itertools import islice
 from typing import NamedTuple
 
 Place = tuple[str | int, ...]
 MOST_PROBLEMS = 20
+# Matching is slow, and callers on the network choose the word.
+_MOST_CHOICES_MATCHED = 128
 
 
 class Problem(NamedTuple):
@@ -71,9 +74,9 @@ def quote(value: object) -> str:
 
 def suggest(word: str, choices: Iterable[str], most: int = 30) -> str:
     """The end of a message about an unknown word: the nearest choice, or else the list."""
-    by_fold = {choice.casefold(): choice for choice in choices}
-    # Matching is quadratic, and callers on the network choose the word.
-    if len(by_fold) <= 500 and (close := get_close_matches(word[:64].casefold(), by_fold, n=1)):
+    by_fold = {choice.casefold(): choice for choice in islice(choices, _MOST_CHOICES_MATCHED + 1)}
+    few = len(by_fold) <= _MOST_CHOICES_MATCHED
+    if few and (close := get_close_matches(word[:64].casefold(), by_fold, n=1)):
         return f"did you mean {by_fold[close[0]]!r}?"
     names = list(by_fold.values())
     if not names:

@@ -10,6 +10,7 @@ from fieldhand.config import document
 from fieldhand.config.channels import ChannelBuilder, FindDriver
 from fieldhand.config.convert import convert
 from fieldhand.config.devices import Settings
+from fieldhand.config.environment import Environment
 from fieldhand.config.errors import ConfigError, Place, Problem, Problems
 from fieldhand.config.gateway import Configuration, Document
 
@@ -26,22 +27,28 @@ def load(path: Path, find_driver: FindDriver) -> Configuration:
         node = document.parse(data, is_json=path.suffix.lower() == ".json")
     except ConfigError as error:
         raise ConfigError(error.problems, str(path)) from None
+    environment = Environment(os.environ)
     try:
         # A file caught half-saved must not reload as "no devices".
         if node is None:
             raise ConfigError([Problem((), "the file is empty; write {} for a gateway with no devices")])
         problems = Problems()
         if b"$" in data:
-            node = document.substitute(node, os.environ, problems)
+            node = environment.substitute(node, problems)
             problems.raise_any()
         return build(node, find_driver, path.absolute().parent)
     except ConfigError as error:
-        raise ConfigError(document.with_lines(data, list(error.problems)), str(path)) from None
+        concealed = [environment.conceal(problem) for problem in error.problems]
+        raise ConfigError(document.with_lines(data, concealed), str(path)) from None
 
 
 def build(node: Any, find_driver: FindDriver, folder: Path = Path()) -> Configuration:
     """Checks a parsed document. Files that it names are looked for in `folder`."""
     problems = Problems()
+    if isinstance(node, list):
+        raise ConfigError(
+            [Problem((), "the top level is a list; if these are channels, put 'channels:' above")]
+        )
     top = convert(node, Document, (), problems)
     problems.raise_any()
     assert top is not None
