@@ -41,8 +41,8 @@ class Station:
 
         return essentials(channel) == essentials(self.channel) and device == self.device
 
-    def find_point(self, reference: str) -> int:
-        """By id, then by address, then by name in any letter case."""
+    def find_point(self, reference: str, *, hint: bool = True) -> int:
+        """By id, then by address, then by name in any letter case. A hint takes a millisecond to find."""
         if (index := self._by_id.get(reference)) is not None:
             return index
         found = (
@@ -51,9 +51,8 @@ class Station:
             or self._by_name.get(reference.casefold())
         )
         if not found:
-            raise UnknownPoint(
-                f"{self.id} has no point {quote(reference)}; {suggest(reference, self._by_id)}"
-            )
+            nearest = f"; {suggest(reference, self._by_id)}" if hint else ""
+            raise UnknownPoint(f"{self.id} has no point {quote(reference)}{nearest}")
         if len(found) > 1:
             ids = ", ".join(self.device.points[index].id for index in found[:10])
             raise UnknownPoint(
@@ -61,9 +60,9 @@ class Station:
             )
         return found[0]
 
-    def find_one(self, *references: str) -> int:
+    def find_one(self, *references: str, hint: bool) -> int:
         """For a caller that may give both an id and an address, which must then agree."""
-        found = {self.find_point(reference) for reference in references}
+        found = {self.find_point(reference, hint=hint) for reference in references}
         if len(found) != 1:
             raise UnknownPoint("point_id and address name different points" if found else "name a point")
         return found.pop()

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
+from contextlib import nullcontext
 from typing import Any, NamedTuple
 
 from msgspec import msgpack
@@ -17,6 +18,8 @@ from fieldhand.protocols.catalog import find_driver
 from fieldhand.protocols.driver import DiscoveryFailed, Expired, NotWritten, OutcomeUnknown, Session
 
 ChannelMessage = Reconfigure | ReadLive | Write | DescribePolling | Discover
+# A driver lets spare work overtake polls once it has waited long, so a crowd of it waits here instead.
+MOST_SPARE_READS = 4
 
 
 class _Attached(NamedTuple):
@@ -36,6 +39,8 @@ class ChannelActor(Actor[ChannelMessage]):
             msgpack.decode(wire().settings, type=self._driver.channel_settings)
         )
         self._devices: dict[str, _Attached] = {}
+        self._writes_under_way = 0
+        self._spare_reads = asyncio.Semaphore(MOST_SPARE_READS)
 
     async def start(self) -> None:
         await self._reconfigure()
@@ -47,13 +52,21 @@ class ChannelActor(Actor[ChannelMessage]):
             case ReadLive():
                 return Later(self._read(message))
             case Write():
+                self._writes_under_way += 1
                 return Later(self._write(message))
             case DescribePolling():
                 return Later(self._describe(message))
             case Discover():
                 return Later(self._discover(message))
 
+    async def finish(self) -> None:
+        """A write that is cut off has an unknown outcome."""
+        while self._writes_under_way:
+            await asyncio.sleep(0.01)
+
     async def close(self) -> None:
+        for attached in self._devices.values():
+            attached.session.close()
         self._connection.close()
 
     async def _reconfigure(self) -> None:
@@ -73,6 +86,8 @@ class ChannelActor(Actor[ChannelMessage]):
         pollers = [
             Poller(device.id, definition.revision, *group) for group in enumerate(device.scan_groups())
         ]
+        for poller in pollers:
+            poller.slower = [other for other in pollers if other.interval > poller.interval]
         tasks = [self.spawn(poller.run(session, self._metronome, self._core)) for poller in pollers]
         self._devices[device.id] = _Attached(definition.revision, session, pollers, tasks)
 
@@ -83,12 +98,16 @@ class ChannelActor(Actor[ChannelMessage]):
         return attached
 
     async def _read(self, request: ReadLive) -> LiveReading:
-        session, at = self._attached(request).session, asyncio.get_running_loop().time()
+        time = asyncio.get_running_loop().time
         try:
-            async with asyncio.timeout_at(request.deadline):
+            async with (
+                asyncio.timeout_at(request.deadline),
+                nullcontext() if request.urgent else self._spare_reads,
+            ):
+                session, at = self._attached(request).session, time()
                 return LiveReading(at, await session.read(request.indexes, urgent=request.urgent))
         except TimeoutError:
-            return LiveReading(at, None)
+            return LiveReading(time(), None)
 
     async def _write(self, request: Write) -> WriteResult:
         try:
@@ -97,6 +116,8 @@ class ChannelActor(Actor[ChannelMessage]):
             return WriteResult("expired" if isinstance(error, Expired) else "not_written", str(error))
         except OutcomeUnknown as error:
             return WriteResult("unknown", str(error))
+        finally:
+            self._writes_under_way -= 1
         return WriteResult("written")
 
     async def _describe(self, request: DescribePolling) -> Polling:

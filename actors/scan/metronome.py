@@ -18,12 +18,18 @@ class Phase:
         self.next_at = first
         self._interval = interval
         self._loop = asyncio.get_running_loop()
-        self._waiting: list[asyncio.Future[None]] = []
+        self._waiting: list[asyncio.Future[bool]] = []
         self._timer = self._loop.call_at(first, self._tick)
 
-    def next_tick(self) -> "asyncio.Future[None]":
+    def next_tick(self) -> "asyncio.Future[bool]":
+        """Its result is whether the wait was cut short."""
         self._waiting.append(tick := self._loop.create_future())
         return tick
+
+    def cut_short(self, tick: "asyncio.Future[bool]") -> None:
+        if not tick.done():
+            self._waiting.remove(tick)
+            tick.set_result(True)
 
     def cancel(self) -> None:
         self._timer.cancel()
@@ -36,7 +42,7 @@ class Phase:
         waiting, self._waiting = self._waiting, []
         for tick in waiting:
             if not tick.done():
-                tick.set_result(None)
+                tick.set_result(False)
 
 
 class Metronome:

@@ -5,22 +5,30 @@ from typing import Any
 
 from fieldhand.actors.kernel.message import Ref
 from fieldhand.actors.messages import Sample
-from fieldhand.actors.scan.metronome import Metronome
+from fieldhand.actors.scan.metronome import Metronome, Phase
 from fieldhand.config.devices import ScanGroup
 from fieldhand.protocols.driver import Session
+
+# An offline device with a longer interval is tried this often.
+RETRY_OFFLINE_EVERY = 10.0
 
 
 class Poller:
     def __init__(self, device: str, revision: int, number: int, group: ScanGroup) -> None:
         self._source = device, revision, number
         self._group = group
+        self.interval = group.interval
         self.polls = self.failures = self.failures_in_a_row = self.overruns = 0
         self._took = 0.0
+        # The device's groups with longer intervals, which poll at once when this one finds it back.
+        self.slower: list[Poller] = []
+        self._phase: Phase
+        self._tick: asyncio.Future[bool] | None = None
 
     async def run(self, session: Session, metronome: Metronome, samples: Ref[Sample]) -> None:
-        time, interval = asyncio.get_running_loop().time, self._group.interval
+        time, interval = asyncio.get_running_loop().time, self.interval
         device, revision, number = self._source
-        phase = metronome.join(interval)
+        self._phase = phase = metronome.join(interval)
         try:
             # The first poll is at once. The second joins the phase, but not hard on its heels.
             done_up_to = phase.ticks + (phase.next_at - time() < interval / 2)
@@ -30,26 +38,42 @@ class Poller:
                 self._took = took = time() - at
                 self.polls += 1
                 samples.tell(Sample(device, revision, number, self.polls, at, took, reading))
-                if reading.offline:
-                    self.failures += 1
-                    self.failures_in_a_row += 1
-                else:
-                    self.failures_in_a_row = 0
+                if reading.offline or self.failures_in_a_row:
+                    self._note_link(offline=bool(reading.offline))
                 # However many ticks a slow poll has missed, only one poll makes up for them.
-                if phase.ticks > done_up_to and not reading.offline:
+                if reading.offline:
+                    self._tick = tick = phase.next_tick()
+                    await asyncio.wait([tick], timeout=RETRY_OFFLINE_EVERY)
+                    self.hurry()
+                elif phase.ticks > done_up_to:
                     self.overruns += phase.ticks - done_up_to
                     await asyncio.sleep(0)
                 else:
-                    await phase.next_tick()
-                    if phase.ticks <= done_up_to:
-                        await phase.next_tick()
+                    self._tick = tick = phase.next_tick()
+                    if not await tick and phase.ticks <= done_up_to:
+                        self._tick = tick = phase.next_tick()
+                        await tick
                 done_up_to = phase.ticks
         finally:
             metronome.leave(interval, phase)
 
+    def hurry(self) -> None:
+        """Polls now, unless a poll is under way."""
+        if self._tick:
+            self._phase.cut_short(self._tick)
+
+    def _note_link(self, *, offline: bool) -> None:
+        if offline:
+            self.failures += 1
+            self.failures_in_a_row += 1
+        else:
+            self.failures_in_a_row = 0
+            for poller in self.slower:
+                poller.hurry()
+
     def diagnostics(self) -> dict[str, Any]:
         return {
-            "interval_ms": round(1000 * self._group.interval),
+            "interval_ms": round(1000 * self.interval),
             "points": len(self._group.indexes),
             "polls": self.polls,
             "failures": self.failures,

@@ -66,6 +66,11 @@ class GroupShadow:
         self.expires = min(self.expires, at + self._lifetime())
         return self._replace(values, faults)
 
+    def lose_all(self, fault: Fault) -> list[int]:
+        positions = range(len(self.values))
+        self._own_times = {position: self.time_of(position) for position in positions}
+        return self._replace([None] * len(positions), dict.fromkeys(positions, fault))
+
     def expire(self, now: float) -> list[int]:
         values, faults = self.values.copy(), self.faults.copy()
         self.expires = _NEVER

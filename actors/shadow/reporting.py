@@ -11,11 +11,12 @@ _ROUNDING = 1 - 1e-9
 
 
 class Reporter:
-    def __init__(self, points: Sequence[Point], heartbeat: float) -> None:
+    def __init__(self, points: Sequence[Point], heartbeat: float, interval: float) -> None:
         self.ids = tuple(point.id for point in points)
         # The last value published of each point, not counting nulls.
         self.published: list[Value | None] = [None] * len(points)
-        self._heartbeat = heartbeat
+        # The nearest poll carries it. The first one after would be a whole interval late half the time.
+        self._heartbeat = heartbeat - interval / 2 if heartbeat else float("inf")
         self._heartbeat_at = 0.0
         self._always = [at for at, point in enumerate(points) if point.report_mode == "cycle"]
         self._deadbands = {
@@ -27,7 +28,7 @@ class Reporter:
         """The positions to publish, or None for all. `polled_at` is set if a poll reached the device."""
         chosen: list[int] | None
         if polled_at is not None and polled_at >= self._heartbeat_at:
-            self._heartbeat_at = polled_at + self._heartbeat if self._heartbeat else float("inf")
+            self._heartbeat_at = polled_at + self._heartbeat
             chosen = None
         else:
             chosen = (

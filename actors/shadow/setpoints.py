@@ -16,7 +16,7 @@ def check_setpoint(point: Point, given: Value) -> Value:
     value: Any = _by_label(point, given) if isinstance(given, str) else given
     if point.datatype == "bool":
         if value not in (0, 1) and not isinstance(value, str):
-            raise Invalid(f"{point.id} takes true or false, not {value}")
+            raise Invalid(f"{point.id} takes true or false, not {quote(value)}")
         return scalars.boolean(value) if isinstance(value, str) else bool(value)
     if isinstance(value, bool):
         value = int(value)
@@ -26,6 +26,8 @@ def check_setpoint(point: Point, given: Value) -> Value:
         except Invalid:
             if not point.enum:
                 raise
+    if isinstance(value, int) and value not in scalars.WHOLE_NUMBERS:
+        value = scalars.number(str(value))  # only a float can hold it
     if point.enum and value not in point.enum:
         choices = ", ".join(f"{number} ({label})" for number, label in point.enum.items())
         raise Invalid(f"{point.id} takes one of {choices}, not {quote(given)}")

@@ -67,7 +67,9 @@ class Shadow(Actor[ShadowMessage]):
         device = station.device
         self._scan_groups = groups = device.scan_groups()
         self._groups = [GroupShadow(len(g.indexes), g.interval, device.stale_after) for g in groups]
-        self._reporters = [Reporter([device.points[i] for i in g.indexes], device.heartbeat) for g in groups]
+        self._reporters = [
+            Reporter([device.points[i] for i in g.indexes], device.heartbeat, g.interval) for g in groups
+        ]
         self._state: LinkState = "unknown" if station.enabled else "disabled"
         self._reason = ""
         self._since = self._loop.time()
@@ -80,8 +82,6 @@ class Shadow(Actor[ShadowMessage]):
             return self._take_sample(message)
         if isinstance(message, Absorb):
             self._absorb(message)
-        if type(message) is _Expire:
-            self._timer_at = float("inf")
         now = self._loop.time()
         self._expire(now)
         if isinstance(message, Look):
@@ -99,15 +99,22 @@ class Shadow(Actor[ShadowMessage]):
         group.sequence = sample.sequence
         changed = group.take_poll(reading, sample.at, 0.0 if reading.offline else sample.took)
         if reading.offline:
-            # After the nulls, because EdgeOS takes any data as a sign of life.
             self._report(sample.group, changed, sample.at, polled=False)
-            self._set_state("offline", reading.offline)
+            self._go_offline(reading.offline, sample.at)
         else:
             if self._state != "online":
                 self._set_state("online", "")
             self._report(sample.group, changed, sample.at, polled=True)
         if group.expires < self._timer_at:
             self._watch_age(group.expires)
+
+    def _go_offline(self, reason: str, at: float) -> None:
+        if self._state != "offline":
+            # The slower groups would otherwise stay good until their own next poll.
+            for number, group in enumerate(self._groups):
+                self._report(number, group.lose_all(Fault("offline", reason)), at, polled=False)
+        # After the nulls, because EdgeOS takes any data as a sign of life.
+        self._set_state("offline", reason)
 
     def _absorb(self, message: Absorb) -> None:
         reading = message.reading
@@ -128,11 +135,18 @@ class Shadow(Actor[ShadowMessage]):
                 self._watch_age(group.expires)
 
     def _watch_age(self, at: float) -> None:
-        """The message queues behind any samples that are waiting, so that a busy core finds nothing stale."""
         if self._timer:
             self._timer.cancel()
         self._timer_at = at
-        self._timer = self._loop.call_at(at + 0.002, self._own.tell, _Expire())
+        self._timer = self._loop.call_at(at + 0.002, self._ring)
+
+    def _ring(self) -> None:
+        """The message queues behind any samples that are waiting, so that a busy core finds nothing stale.
+
+        If a flood of samples pushes it out, one of those sets the timer again.
+        """
+        self._timer_at = float("inf")
+        self._own.tell(_Expire())
 
     def _report(self, number: int, changed: list[int], at: float, *, polled: bool) -> None:
         group, reporter = self._groups[number], self._reporters[number]

@@ -26,6 +26,8 @@ from fieldhand.protocols.driver import Fault, Reading
 from fieldhand.protocols.ean.messages import Code
 
 MOST_WRITES = 1000
+# A batch of nothing but wrong names must not hold up the core.
+_ENTRIES_WITH_HINTS = 10
 Outcome = Literal["written", "not_written", "unknown"]
 _NOT_READ_BACK = Fault("stale", "written, and not read back yet")
 
@@ -45,7 +47,8 @@ class WriteArguments(DeviceArguments, kw_only=True):
     writes: Annotated[list[WriteEntry], Meta(min_length=1, max_length=MOST_WRITES)] | None = None
 
     def __post_init__(self) -> None:
-        if (self.value is None) == (self.writes is None):
+        names_a_point = self.point_id not in (None, "") or self.address not in (None, "")
+        if (self.value is None) == (self.writes is None) or (self.writes and names_a_point):
             raise ValueError("give either a point and its `value`, or `writes`")
 
     def entries(self) -> list[WriteEntry]:
@@ -110,7 +113,7 @@ class Writing:
         station, indexes = self._points.station(arguments), []
         for entry in arguments.entries():
             with suppress(UnknownPoint):
-                indexes.append(_find(station, entry))
+                indexes.append(_find(station, entry, hint=False))
         readable = [index for index in dict.fromkeys(indexes) if station.device.points[index].readable]
         return list((await self._read_back(station, readable, call.deadline)).values())
 
@@ -119,7 +122,8 @@ class Writing:
     ) -> int:
         """Fills in `result`. Returns the point's index if its value may have changed."""
         try:
-            point = station.device.points[index := _find(station, entry)]
+            index = _find(station, entry, hint=result.index < _ENTRIES_WITH_HINTS)
+            point = station.device.points[index]
             result.point_id = point.id
             if not point.writable:
                 raise _Refused(
@@ -210,7 +214,6 @@ def _reference(entry: WriteEntry) -> str:
     return str(next((name for name in (entry.address, entry.point_id) if name not in (None, "")), ""))
 
 
-def _find(station: Station, entry: WriteEntry) -> int:
-    return station.find_one(
-        *(str(name) for name in (entry.point_id, entry.address) if name not in (None, ""))
-    )
+def _find(station: Station, entry: WriteEntry, *, hint: bool) -> int:
+    names = (str(name) for name in (entry.point_id, entry.address) if name not in (None, ""))
+    return station.find_one(*names, hint=hint)
