@@ -24,6 +24,7 @@ UNKNOWN_OUTCOME = {"outcome": "unknown"}
 MOST_REFUSED_ARGUMENT_BYTES = 1024
 _RECOVERY = Caller("recovery", "gateway", "read")
 _READ_BACK_WITHIN = 10.0
+_RETRY_LEDGER_AFTER = 1.0
 
 
 def conflict(invoke_id: str) -> CapabilityError:
@@ -40,12 +41,15 @@ class Changes:
         self._locks: WeakValueDictionary[str, Turns] = WeakValueDictionary()
         # The invoke ids whose intent this run has recorded, and whose result it has not.
         self._begun: set[str] = set()
+        # Results that the ledger has yet to take, by invoke id.
+        self._unrecorded: dict[str, Entry] = {}
+        self._ledger_failed = asyncio.Event()
 
     async def run(self, invocation: Invocation, handicap: float) -> InvokeResponse:
         call, capability = invocation.call, invocation.capability
         entry = self._entry(call.invoke_id, call.caller, capability.id, encode(invocation.arguments))
         try:
-            if earlier := await self._ledger.ask(Find(call.invoke_id)):
+            if earlier := await self._find(call.invoke_id):
                 if (earlier.capability, earlier.arguments) != (entry.capability, entry.arguments):
                     raise conflict(call.invoke_id)
                 return self._response_of(earlier)
@@ -73,31 +77,47 @@ class Changes:
 
     async def recall(self, invoke_id: str) -> tuple[str, InvokeResponse] | None:
         """A recorded change's capability and response."""
-        entry = await self._ledger.ask(Find(invoke_id))
+        entry = await self._find(invoke_id)
         return (entry.capability, self._response_of(entry)) if entry else None
 
-    async def settle_interrupted(self) -> None:
-        """An intent with no result may or may not have happened. It is read back, and never sent again."""
+    async def settle_open_intents(self) -> None:
+        """At the start, and again after each failure of the ledger."""
         while True:
+            self._ledger_failed.clear()
             try:
-                for entry in await self._ledger.ask(Unfinished()):
-                    if entry.invoke_id not in self._begun:
-                        await self._settle(entry)
+                await self._settle_all()
             except ActorError:
-                await asyncio.sleep(5)
+                await asyncio.sleep(_RETRY_LEDGER_AFTER)
             else:
-                return
+                await self._ledger_failed.wait()
+
+    async def _settle_all(self) -> None:
+        for entry in list(self._unrecorded.values()):
+            await self._ledger.ask(Record(entry))
+            del self._unrecorded[entry.invoke_id]
+        unfinished = await self._ledger.ask(Unfinished())
+        # Chosen at once, because a change that is running now may end during a read-back.
+        ours = self._begun | self._unrecorded.keys()
+        for entry in unfinished:
+            if entry.invoke_id not in ours:
+                await self._settle(entry)
 
     async def _settle(self, entry: Entry) -> None:
+        """An intent with no result may or may not have happened. It is read back, and never sent again."""
         log.warning("%s %r was cut off, and its outcome is unknown", entry.capability, entry.invoke_id)
-        values: dict[str, object] = dict(UNKNOWN_OUTCOME)
-        if (capability := self._registry.find(entry.capability)) and capability.read_back:
-            call = Call(_RECOVERY, entry.invoke_id, asyncio.get_running_loop().time() + _READ_BACK_WITHIN)
-            arguments = capability.decoder.decode(entry.arguments)
-            found = await respond(entry.invoke_id, capability.read_back(call, arguments), self._clock)
-            values["read_back"] = found.result.values
-        entry.response = encode(self._cut_off(entry, values))
+        found = await respond(entry.invoke_id, self._read_back(entry), self._clock)
+        entry.response = encode(self._cut_off(entry, UNKNOWN_OUTCOME | {"read_back": found.result.values}))
         await self._ledger.ask(Record(entry))
+
+    async def _read_back(self, entry: Entry) -> object:
+        capability = self._registry.find(entry.capability)
+        if not (capability and capability.read_back):
+            return None
+        call = Call(_RECOVERY, entry.invoke_id, asyncio.get_running_loop().time() + _READ_BACK_WITHIN)
+        return await capability.read_back(call, capability.decoder.decode(entry.arguments))
+
+    async def _find(self, invoke_id: str) -> Entry | None:
+        return self._unrecorded.get(invoke_id) or await self._ledger.ask(Find(invoke_id))
 
     async def _run_recorded(self, invocation: Invocation, entry: Entry) -> InvokeResponse:
         call = invocation.call
@@ -108,13 +128,21 @@ class Changes:
             response = await respond(call.invoke_id, work, self._clock)
             response.latency_ms = round(1000 * (asyncio.get_running_loop().time() - invocation.started))
             entry.response = encode(response)
-            try:
-                await self._ledger.ask(Record(entry))
-            except ActorError as error:
-                log.error("the result of %r could not be recorded: %s", call.invoke_id, error)
-            return response
+            await self._record_result(entry)
+        except ActorError:
+            self._ledger_failed.set()  # the intent may be on the disk all the same
+            raise
         finally:
             self._begun.discard(call.invoke_id)
+        return response
+
+    async def _record_result(self, entry: Entry) -> None:
+        try:
+            await self._ledger.ask(Record(entry))
+        except ActorError as error:
+            log.error("the result of %r is not recorded yet: %s", entry.invoke_id, error)
+            self._unrecorded[entry.invoke_id] = entry
+            self._ledger_failed.set()
 
     @asynccontextmanager
     async def _locked(self, invocation: Invocation, handicap: float) -> AsyncIterator[None]:

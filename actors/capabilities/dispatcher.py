@@ -38,7 +38,7 @@ class Dispatcher(Actor[DispatcherMessage]):
         self._load: Counter[tuple[str, bool]] = Counter()
 
     async def start(self) -> None:
-        self.spawn(self._changes.settle_interrupted())
+        self.spawn(self._changes.settle_open_intents())
 
     async def finish(self) -> None:
         while any(invocation.capability.is_change for invocation in self._invocations.running.values()):

@@ -5,7 +5,7 @@ from collections import OrderedDict
 from typing import Any
 
 from fieldhand.actors.capabilities.capability import AnyCapability, Call
-from fieldhand.protocols.ean.messages import InvokeResponse
+from fieldhand.protocols.ean.messages import Code, InvokeResponse
 
 MOST_KEPT = 4096
 MOST_KEPT_BYTES = 4 << 20
@@ -57,9 +57,12 @@ class Invocations:
 
     def end(self, invocation: Invocation, response: InvokeResponse, now: float) -> None:
         invocation.answer(response)
+        del self.running[response.invoke_id]
+        if response.result.error_code is Code.DUPLICATE:  # the id's status is that of its first use
+            return
         invocation.ended = now
         invocation.size += len(response.result.values)
-        self._ended[response.invoke_id] = self.running.pop(response.invoke_id)
+        self._ended[response.invoke_id] = invocation
         self._ended_bytes += invocation.size
         while len(self._ended) > MOST_KEPT or (self._ended_bytes > MOST_KEPT_BYTES and len(self._ended) > 1):
             self._ended_bytes -= self._ended.popitem(last=False)[1].size

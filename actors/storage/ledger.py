@@ -2,15 +2,16 @@
 
 import asyncio
 import logging
+from collections.abc import Callable
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from msgspec import Struct, msgpack
 
-from fieldhand.actors.kernel.actor import Later
+from fieldhand.actors.kernel.actor import Later, T
 from fieldhand.actors.kernel.blocking import BlockingActor
-from fieldhand.actors.kernel.message import Request
+from fieldhand.actors.kernel.message import Message, Request
 from fieldhand.actors.storage.store import LAST_NUMBER, Damaged, Store, number_of, numbered
 
 log = logging.getLogger(__name__)
@@ -19,6 +20,8 @@ FORMAT = 1
 MOST_BYTES = 64 << 20
 # Refusals are capped apart, so that someone with no rights cannot push real records out.
 MOST_REFUSAL_BYTES = 2 << 20
+# Further refusals are not kept while this many records wait for a slow disk.
+MOST_WAITING = 1024
 
 # Keys: a record by its number, a refusal by its number, a record's number by its invoke id, the numbers of
 # records with no result yet, and the bytes that each kind of record takes.
@@ -43,7 +46,9 @@ class Record(Request[int]):
     entry: Entry
 
 
-class RecordRefusal(Request[int]):
+class RecordRefusal(Message):
+    """Bulk, so that a flood of them takes no room from real records."""
+
     entry: Entry
 
 
@@ -73,10 +78,43 @@ class Ledger(BlockingActor[LedgerMessage]):
         self._folder = folder
         self._book: _Book | None = None
         self._unsynced: list[tuple[Record | RecordRefusal, asyncio.Future[int]]] = []
-        self._syncing = False
+        self._syncing: asyncio.Task[None] | None = None
+        self._damaged = False
 
     async def start(self) -> None:
-        await self.blocking(self._open)
+        await self._on_thread(self._open)
+
+    async def receive(self, message: LedgerMessage) -> Any:
+        assert self._book
+        match message:
+            case Find():
+                return await self._on_thread(self._book.find, message.invoke_id)
+            case Unfinished():
+                return await self._on_thread(self._book.unfinished)
+            case Latest():
+                return await self._on_thread(self._book.latest, message.limit, message.before or LAST_NUMBER)
+            case Record():
+                return Later(asyncio.wait_for(self._store(message), None))
+            case RecordRefusal() if len(self._unsynced) < MOST_WAITING:
+                self._store(message)
+        return None
+
+    async def finish(self) -> None:
+        if self._syncing:
+            await self._syncing
+
+    async def close(self) -> None:
+        try:
+            await self.blocking(self._shut)
+        finally:
+            await super().close()
+
+    async def _on_thread(self, job: Callable[..., T], *arguments: Any) -> T:
+        try:
+            return await self.blocking(job, *arguments)
+        except Damaged:
+            self._damaged = True
+            raise
 
     def _open(self) -> None:
         try:
@@ -89,39 +127,25 @@ class Ledger(BlockingActor[LedgerMessage]):
     def _shut(self) -> None:
         if self._book:
             self._book.store.close()
+        # Damage deep in a file does not show on opening, so the next start would meet it again.
+        if self._damaged:
+            Store.repair(self._folder)
 
-    async def receive(self, message: LedgerMessage) -> Any:
-        assert self._book
-        match message:
-            case Find():
-                return await self.blocking(self._book.find, message.invoke_id)
-            case Unfinished():
-                return await self.blocking(self._book.unfinished)
-            case Latest():
-                return await self.blocking(self._book.latest, message.limit, message.before or LAST_NUMBER)
-        return Later(self._store(message))
-
-    async def _store(self, message: Record | RecordRefusal) -> int:
+    def _store(self, message: Record | RecordRefusal) -> "asyncio.Future[int]":
         synced: asyncio.Future[int] = asyncio.get_running_loop().create_future()
         self._unsynced.append((message, synced))
-        if not self._syncing:
-            self._syncing = True
-            self.spawn(self._sync())
-        return await synced
+        self._syncing = self._syncing or self.spawn(self._sync())
+        return synced
 
     async def _sync(self) -> None:
         """Whatever arrives during one sync shares the next."""
         assert self._book
         while batch := self._unsynced:
             self._unsynced = []
-            numbers = await self.blocking(self._book.add, [message for message, _ in batch])
+            numbers = await self._on_thread(self._book.add, [message for message, _ in batch])
             for (_, synced), number in zip(batch, numbers, strict=True):
                 synced.set_result(number)
-        self._syncing = False
-
-    async def close(self) -> None:
-        await self.blocking(self._shut)
-        await super().close()
+        self._syncing = None
 
 
 class _Book:
@@ -138,8 +162,11 @@ class _Book:
         self._oldest = dict.fromkeys(self._sizes, 0)
 
     def find(self, invoke_id: str) -> Entry | None:
-        key = self.store.get(_BY_ID + invoke_id.encode())
-        return self._entry(number_of(key)) if key else None
+        if not (key := self.store.get(_BY_ID + invoke_id.encode())):
+            return None
+        entry = self._entry(number_of(key))
+        # If damage took the record and left its id, the id is still spent.
+        return entry if entry and entry.invoke_id == invoke_id else Entry(invoke_id, 0, "", "", "", b"null")
 
     def unfinished(self) -> list[Entry]:
         keys = self.store.scan(_OPEN, numbered(_OPEN, LAST_NUMBER))
@@ -177,13 +204,17 @@ class _Book:
     def _evict(self, kind: bytes, most: int, changes: _Changes) -> None:
         if self._sizes[kind] <= most:
             return
+        first_kept = 0
         for key, value in self.store.scan(numbered(kind, self._oldest[kind]), numbered(kind, LAST_NUMBER)):
             if self._sizes[kind] <= 0.99 * most:
                 break
             entry = _decode(value)
+            if entry.response is None:  # its change may still be running
+                first_kept = first_kept or entry.number
+                continue
             changes[key] = None
             if kind == _RECORD:
-                changes[_BY_ID + entry.invoke_id.encode()] = changes[numbered(_OPEN, entry.number)] = None
+                changes[_BY_ID + entry.invoke_id.encode()] = None
             self._sizes[kind] -= len(value)
-            self._oldest[kind] = entry.number
+            self._oldest[kind] = first_kept or entry.number
         changes[_SIZE + kind] = b"%d" % self._sizes[kind]
