@@ -67,13 +67,13 @@ class Daemon:
             await self.listener.configure(configuration.http)
         except Exception as error:  # a bug in some driver's checks must not stop the plant either
             expected = isinstance(error, ConfigError | Invalid | MissingExtra)
-            self.gateway.reload_error = cause = str(error) if expected else "an internal error; see the log"
             message = "the reload is refused, and the running configuration stays:\n%s"
-            log.error(message, cause, exc_info=not expected)
+            log.error(message, error, exc_info=not expected)
+            self.gateway.reload_refused = True
             return
         self._announce()
         await self.gateway.apply(configuration)
-        self.gateway.reload_error = ""
+        self.gateway.reload_refused = False
         log.info("the configuration is reloaded")
 
     def _announce(self) -> None:

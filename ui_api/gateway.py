@@ -56,8 +56,8 @@ class Gateway:
     ) -> None:
         self.configuration = Configuration()
         self.site = Site()
-        # Why the latest reload was refused, until one succeeds.
-        self.reload_error = ""
+        # Not why: the cause quotes the file, which holds secrets, and any uplink may read the status.
+        self.reload_refused = False
         self.supervisor = supervisor = Supervisor()
         self.door = door = Door(Registry(), clock or WallClock())
         self._started = asyncio.get_running_loop().time()
@@ -116,7 +116,7 @@ class Gateway:
             f"{actor.name} is parked: {actor.last_error}" for actor in actors if actor.state == "parked"
         ]
         problems += [f"outbox {u.id}: {u.outbox.error}" for u in uplinks if u.outbox and u.outbox.error]
-        notes = [f"the last reload was refused: {self.reload_error}"] if self.reload_error else []
+        notes = ["the last reload was refused; the log says why"] if self.reload_refused else []
         if self.door.clock.now_ms() < EARLIEST_TRUE_MS:
             notes.append("the system's date is not set")
         agent = self.configuration.agent

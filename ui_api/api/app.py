@@ -55,7 +55,8 @@ def create_app(gateway: Gateway, admin_token: str) -> Starlette:
         Endpoint("GET", "/openapi.json", "This document", document, dict[str, Any]),
     ]
     return Starlette(
-        routes=[route(e) for e in endpoints], exception_handlers={HttpError: _refuse, HTTPException: _refuse}
+        routes=[route(e) for e in endpoints],
+        exception_handlers=dict.fromkeys((HttpError, HTTPException, Exception), _refuse),
     )
 
 
@@ -64,7 +65,8 @@ async def _refuse(request: Request, error: Exception) -> Response:
         response = json_response(ErrorBody(error.detail, Code.FAILED), error.status_code)
         response.headers.update(error.headers or {})
         return response
-    assert isinstance(error, HttpError)
+    if not isinstance(error, HttpError):
+        error = HttpError(500, "an internal error, which the gateway's log describes")
     response = json_response(ErrorBody(str(error), error.code), error.status)
     if error.status == 401:
         response.headers["WWW-Authenticate"] = "Bearer"

@@ -7,17 +7,40 @@ import msgspec
 
 from fieldhand.actors.capabilities.registry import Registry
 from fieldhand.config import VERSION
-from fieldhand.protocols.ean.messages import InvokeResponse
+from fieldhand.protocols.ean import messages
 from fieldhand.ui_api.api.routing import Endpoint, ErrorBody
 
 _PARAMETER = re.compile(r"\{(\w+)(?::\w+)?\}")
+
+_ABSENT: Any = None
+
+
+# msgspec cannot put a default of raw bytes in a schema. These are the same types without one.
+class InvokeRequest(messages.InvokeRequest):
+    arguments: messages.Json = _ABSENT
+
+
+class Result(messages.Result):
+    values: messages.Json = _ABSENT
+
+
+class InvokeResponse(messages.InvokeResponse):
+    result: Result
+
+
+_DESCRIBED_BY: dict[Any, Any] = {
+    messages.InvokeRequest: InvokeRequest,
+    messages.InvokeResponse: InvokeResponse,
+}
 
 
 def openapi_document(endpoints: list[Endpoint], registry: Registry) -> dict[str, Any]:
     used = [kind for e in endpoints for kind in (e.body, e.result, *e.query.values())]
     used += [kind for capability in registry for kind in (capability.arguments, capability.result)]
     kinds = [ErrorBody, str, *(kind for kind in used if kind is not None and not isinstance(kind, str))]
-    schemas, components = msgspec.json.schema_components(kinds, ref_template="#/components/schemas/{name}")
+    schemas, components = msgspec.json.schema_components(
+        [_DESCRIBED_BY.get(kind, kind) for kind in kinds], ref_template="#/components/schemas/{name}"
+    )
     schema_of = dict(zip(kinds, schemas, strict=True))
 
     def content(kind: Any) -> dict[str, Any]:
@@ -33,9 +56,9 @@ def openapi_document(endpoints: list[Endpoint], registry: Registry) -> dict[str,
             {"name": name, "in": "query", "schema": schema_of[kind]} for name, kind in endpoint.query.items()
         ]
         refusal = content(ErrorBody)
-        if endpoint.result is InvokeResponse:
+        if endpoint.result is messages.InvokeResponse:
             refusal["content"]["application/json"]["schema"] = {
-                "anyOf": [schema_of[ErrorBody], schema_of[InvokeResponse]]
+                "anyOf": [schema_of[ErrorBody], schema_of[messages.InvokeResponse]]
             }
         return {
             "summary": endpoint.summary,
