@@ -107,14 +107,19 @@ class Daemon(AbstractContextManager):
         self.start()
 
     def reload(self, config=None):
-        """SIGHUP. Returns whether the daemon took the file."""
+        """Returns whether the daemon took the file, and follows its API to where it now is."""
         if config is not None:
             self.write_config(config)
+        taken = self.hang_up()
+        self._connect()
+        return taken
+
+    def hang_up(self):
+        """SIGHUP. Returns whether the daemon took the file."""
         seen = len(self.log)
         self.process.send_signal(signal.SIGHUP)
         taken, refused = "the configuration is reloaded", "the reload is refused"
         self._wait_alive(lambda: taken in self.log[seen:] or refused in self.log[seen:], "the reload")
-        self._connect()
         return taken in self.log[seen:]
 
     def children(self):
