@@ -68,7 +68,9 @@ class ModbusDriver(Driver[S, DeviceSettings, ModbusPoint]):
     def link(self, settings: S) -> Link: ...
 
     def connect(self, settings: S) -> Connection:
-        return ModbusConnection(self.link(settings))
+        link = self.link(settings)
+        link.take_over()
+        return ModbusConnection(link)
 
     def link_settings(self, settings: S) -> dict[str, object]:
         not_of_the_link = {*Dialect.__struct_fields__, "host", "port"}

@@ -12,6 +12,7 @@ from collections.abc import Sequence
 
 # Adding and subtracting this rounds a double to a whole number, faster than round().
 _ROUNDER = 1.5 * 2**52
+_LARGEST = (2 - 2**-23) * 2**127
 _SINGLE = struct.Struct("f")
 
 
@@ -44,9 +45,9 @@ def shortest(values: Sequence[float], patterns: Sequence[int]) -> list[float]:
 
 
 def _by_text(value: float) -> float:
-    if abs(value) >= 2**23:  # a whole number, such as a counter: keep every digit
-        return value
-    for digits in range(1, 10):
-        if _SINGLE.unpack(_SINGLE.pack(near := float(f"{value:.{digits}g}")))[0] == value:
+    # A large one may be a counter, which keeps every digit unless it is plainly a round number.
+    for digits in range(1, 10 if abs(value) < 2**23 else 7):
+        near = float(f"{value:.{digits}g}")
+        if abs(near) <= _LARGEST and _SINGLE.unpack(_SINGLE.pack(near))[0] == value:
             return near
     return value

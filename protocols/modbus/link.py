@@ -2,7 +2,8 @@
 
 import asyncio
 import os
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
 from typing import Any, TypeVar
 
 from fieldhand.protocols.driver import Expired
@@ -28,6 +29,7 @@ SETTLING_SILENCE = 0.05
 BROADCAST_TURNAROUND = 0.2
 # The loop's timers count whole milliseconds.
 _TICK = 0.001
+_TOO_LATE = "the deadline passed before the link was free, so nothing was sent"
 
 
 class _UnitResting(Exception):
@@ -108,22 +110,35 @@ class Link:
                     self._turns.release()
         return await self.hold(unit, handicap, lambda: self.exchange(unit, request))
 
-    async def hold(self, unit: int, handicap: float, operation: Callable[[], Awaitable[T]]) -> T:
+    async def hold(
+        self, unit: int, handicap: float, operation: Callable[[], Awaitable[T]], deadline: float | None = None
+    ) -> T:
         """Runs `operation`, which calls `exchange`, with nobody else on the wire.
 
         It may be started again, but never once it has sent a write.
         """
         while True:
-            await self._turns.take(handicap)
+            async with _unless_expired(deadline):
+                await self._turns.take(handicap)
             try:
-                await self._become_idle()
+                async with _unless_expired(deadline):
+                    await self._become_idle()
                 return await operation()
             except _UnitResting as resting:
                 function = resting.function
             finally:
                 self._turns.release()
-            while self._late.is_resting(unit, function, self._loop.time()):
-                await asyncio.sleep(SETTLING_SILENCE)
+            async with _unless_expired(deadline):
+                while self._late.is_resting(unit, function, self._loop.time()):
+                    await asyncio.sleep(SETTLING_SILENCE)
+
+    def take_over(self) -> None:
+        """For a wire that may have had another owner a moment ago, as after a reload or a crash.
+
+        An RTU reply to its last request would pass for the answer to our first, so that is waited out.
+        """
+        if not self._framer.numbered:
+            self._ready_at = self._loop.time() + self.timeout + self._longest_frame_time
 
     async def exchange(
         self,
@@ -184,9 +199,10 @@ class Link:
         for _ in range(2):
             if self._port is None:
                 await self._connect()
-            await self._keep_pause()
+            async with _unless_expired(deadline):
+                await self._keep_pause()
             if deadline is not None and self._loop.time() >= deadline:
-                raise Expired("the deadline passed before the link was free, so nothing was sent")
+                raise Expired(_TOO_LATE)
             if self._port is not None:
                 return self._port
         raise LinkDown(self._why_down)
@@ -331,6 +347,19 @@ class Link:
         # A serial server begins a connection with what it kept from the last one.
         if pause := max(self._settings.connect_pause, 0 if self._framer.numbered else SETTLING_SILENCE):
             self._ready_at = max(self._ready_at, self._loop.time() + pause)
+
+
+def _unless_expired(deadline: float | None) -> AbstractAsyncContextManager[None]:
+    return nullcontext() if deadline is None else _expiring(deadline)
+
+
+@asynccontextmanager
+async def _expiring(deadline: float) -> AsyncIterator[None]:
+    try:
+        async with asyncio.timeout_at(deadline):
+            yield
+    except TimeoutError:
+        raise Expired(_TOO_LATE) from None
 
 
 def _cause(error: Exception) -> str:

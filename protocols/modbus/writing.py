@@ -60,7 +60,7 @@ async def write_point(
         await _sent(link.exchange(unit, request, deadline=deadline))
 
     try:
-        await link.hold(unit, URGENT, with_link_held)
+        await link.hold(unit, URGENT, with_link_held, deadline)
     except (ModbusError, Unencodable) as error:
         raise NotWritten(str(error)) from None
 
