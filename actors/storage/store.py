@@ -99,7 +99,7 @@ class Store:
     def repair(folder: Path) -> None:
         """Keeps what can be read, and moves the rest to the database's `lost` folder."""
         try:
-            plyvel.repair_db(str(folder))
+            plyvel.repair_db(str(folder), paranoid_checks=True)
         except plyvel.Error as error:
             raise _translated(error, folder) from None
 

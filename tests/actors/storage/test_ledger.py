@@ -10,8 +10,6 @@ from fieldhand.actors.storage import ledger as limits
 from fieldhand.actors.storage.ledger import Entry, Find, Latest, Ledger, Record, RecordRefusal, Unfinished
 from fieldhand.actors.storage.store import Store
 
-UNCHECKED_REPAIR = pytest.mark.xfail(reason="Store.repair does not verify the checksums of tables")
-
 
 @asynccontextmanager
 async def opened(folder):
@@ -67,7 +65,7 @@ async def test_refusals_push_out_no_real_record(tmp_path, monkeypatch):
     assert len(kept) < 15
 
 
-@pytest.mark.parametrize("pattern", ["*.log", pytest.param("*.ldb", marks=UNCHECKED_REPAIR), "MANIFEST-*"])
+@pytest.mark.parametrize("pattern", ["*.log", "*.ldb", "MANIFEST-*"])
 async def test_a_damaged_ledger_takes_records_again_and_keeps_what_it_can(tmp_path, pattern):
     for batch in (range(400), range(400, 600)):
         async with opened(tmp_path) as ledger:
