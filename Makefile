@@ -33,5 +33,6 @@ test-tools:
 $(INSTALLED): pyproject.toml .ci/constraints.txt
 	@bash .ci/make-venv $(PYTHON) .venv
 	$(BIN)/python -m pip install --quiet --constraint .ci/constraints.txt pip
-	$(BIN)/python -m pip install --quiet --constraint .ci/constraints.txt --editable '.[all]' --group dev
+	PYTHONWARNINGS='ignore:Editable installation' \
+		$(BIN)/python -m pip install --quiet --constraint .ci/constraints.txt --editable '.[all]' --group dev
 	@touch $@
