@@ -11,7 +11,7 @@ from typing import Any, TypeVar, cast
 from msgspec import inspect
 
 from fieldhand.config import scalars
-from fieldhand.config.document import NO_BREAK_SPACE_HINT, fold
+from fieldhand.config.document import NO_BREAK_SPACE_HINT, bare_key, fold
 from fieldhand.config.errors import Invalid, Place, Problems, quote, suggest
 
 T = TypeVar("T")
@@ -73,7 +73,7 @@ class _StructReader:
             entry = self._readers.get(key) or self._by_fold.get(fold(key))
             if entry is None:
                 if complaint := self._complaint(key, value):
-                    problems.add((*place, key), complaint)
+                    problems.add((*place, bare_key(key)), complaint)
             elif entry[0] in fields:
                 problems.add((*place, key), f"{entry[0]!r} is given twice; remove one")
             elif value is not None and (value != "" or entry[0] not in self._choices):

@@ -4,6 +4,7 @@ No scalar is interpreted here, so `010`, `no` and `3.10` reach their fields as t
 """
 
 import json
+import re
 from collections import Counter
 from contextlib import suppress
 from typing import Any
@@ -50,6 +51,11 @@ def parse(data: bytes, *, is_json: bool) -> Any:
 def fold(key: str) -> str:
     """Makes `baudRate`, `baud_rate` and `Baud-Rate` one key."""
     return key.lower().replace("_", "").replace("-", "").replace(" ", "")
+
+
+def bare_key(key: str) -> str:
+    """For messages: `password:secret`, with no space, is all key."""
+    return re.split("[:=]", key)[0]
 
 
 def with_lines(data: bytes, problems: list[Problem]) -> list[Problem]:
@@ -159,7 +165,9 @@ class _YamlReader:
 
     def _alias(self, event: Any) -> Any:
         if event.anchor not in self._anchors:
-            raise self._refusal(f"*{event.anchor} refers to no &{event.anchor} above it", event)
+            raise self._refusal(
+                "this * refers to no anchor above it; put a value that begins with * in quotes", event
+            )
         value, nodes = self._anchors[event.anchor]
         self._nodes += nodes
         if self._nodes > MOST_NODES:
@@ -169,7 +177,7 @@ class _YamlReader:
     def _step(self, place: Place, step: str | int, event: Any) -> Place:
         if self._lines is None:
             return (*place, step)
-        place = (*place, fold(step) if isinstance(step, str) else step)
+        place = (*place, fold(bare_key(step)) if isinstance(step, str) else step)
         self._lines[place] = event.start_mark.line + 1
         return place
 

@@ -45,7 +45,7 @@ def test_the_example_in_the_manual_is_valid(loaded):
         ("scael: 2", "scael: unknown key; did you mean 'scale'?"),
         ("scale: 0", "scale: a scale of 0 would make every value the same; use 1"),
         ("scale: 0,1", "1: inside { } a comma ends a value"),
-        ("unit:V", "unit:V: write a key, a colon, a space"),
+        ("unit:V", "unit: write a key, a colon, a space"),
         ("unit: [V]", "unit: expected a single value"),
         ("min: 2, max: 1", "min: min is above max; swap them"),
         ("deadband: -1", "deadband: -1 is too small; the least is 0"),

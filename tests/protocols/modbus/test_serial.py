@@ -13,6 +13,7 @@ from fieldhand.protocols.modbus import ports
 from tests.support.libmodbus import libmodbus_rtu
 from tests.support.modbus_bus import Bus, now
 from tests.support.modbus_config import checked_device, connect, holding
+from tests.support.waiting import wait_until
 
 real_time = pytest.mark.real_time
 
@@ -103,6 +104,7 @@ async def test_rts_is_active_only_while_a_request_goes_out(line, monkeypatch, ac
     )
     monkeypatch.setattr(serial.Serial, "flush", lambda port: events.append("drain"))
     assert (await poll_once(line, rs485="rts", rts_active=active)).values == [7]
+    wait_until(lambda: len(events) >= 5, "the writing thread")
     assert events == [not sending, sending, "write", "drain", not sending]
 
 
