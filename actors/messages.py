@@ -1,7 +1,7 @@
 """The messages through which features meet. Times are on the loop's clock, which all processes share."""
 
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from msgspec import Struct
 
@@ -9,6 +9,7 @@ from fieldhand.actors.kernel.message import Message, Request
 from fieldhand.actors.site import Station
 from fieldhand.config.devices import Value
 from fieldhand.protocols.driver import Fault, Reading
+from fieldhand.protocols.ean.events import Severity
 
 Quality = Literal["Good", "Uncertain", "Bad"]
 LinkState = Literal["unknown", "online", "offline", "disabled"]
@@ -39,16 +40,12 @@ class Sample(Message, gc=False):
 
 
 class Report(Message, gc=False):
-    """What a shadow finds worth publishing. The columns cover a scan group; `chosen` picks from them.
-
-    `before` holds each point's last published value that was not None.
-    """
+    """What a shadow finds worth publishing. The columns cover a scan group; `chosen` picks from them."""
 
     station: Station
     at: float
     ids: Sequence[str]
     values: list[Value | None]
-    before: list[Value | None]
     faults: dict[int, Fault]
     # None means all.
     chosen: list[int] | None
@@ -67,6 +64,47 @@ class LinkChanged(Message):
 
     def weight(self) -> int:
         return _MESSAGE_BYTES
+
+
+class Happened(Message):
+    """An event that concerns no one device."""
+
+    event_type: str
+    at: float
+    severity: Severity
+    metadata: dict[str, Any]
+
+    def weight(self) -> int:
+        return 2 * _MESSAGE_BYTES
+
+
+class Alerting(Message):
+    """Raises the alert that `key` names, or resolves it."""
+
+    key: str
+    at: float
+    level: Literal["critical", "major", "minor", "info"]
+    category: str
+    text: str
+    active: bool
+    device: str = ""
+
+    def weight(self) -> int:
+        return _MESSAGE_BYTES
+
+
+class PointState(NamedTuple):
+    value: Value | None
+    previous: Value | None
+    fault: Fault | None
+    at: float | None
+    fresh: bool
+
+
+class Look(Request[list[PointState]]):
+    device: str
+    revision: int
+    indexes: list[int]
 
 
 class LiveReading(Struct):

@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from functools import cached_property
 from itertools import count
 
+from msgspec import structs
+
 from fieldhand.config.devices import AnyChannel, AnyDevice
 from fieldhand.config.errors import quote, suggest
 from fieldhand.protocols.catalog import find_driver
@@ -29,7 +31,8 @@ class Station:
 
     def __init__(self, channel: AnyChannel, device: AnyDevice) -> None:
         self.id = device.id
-        self.channel = channel
+        # Without the other devices, whose old definitions it would keep alive.
+        self.channel: AnyChannel = structs.replace(channel, devices=())
         self.device = device
         self.revision = next(_revisions)
         self.driver: AnyDriver = find_driver(channel.protocol)
@@ -39,7 +42,9 @@ class Station:
         def essentials(channel: AnyChannel) -> tuple[object, ...]:
             return channel.id, channel.protocol, channel.enable, channel.config
 
-        return essentials(channel) == essentials(self.channel) and device == self.device
+        return essentials(channel) == essentials(self.channel) and (
+            device is self.device or device == self.device
+        )
 
     def find_point(self, reference: str, *, hint: bool = True) -> int:
         """By id, then by address, then by name in any letter case. A hint takes a millisecond to find."""
@@ -85,12 +90,24 @@ class Site:
         """A device that is as it was in `before` keeps its station, and so goes on undisturbed."""
         self.channels = {channel.id: channel for channel in channels}
         self.stations: dict[str, Station] = {}
+        self._views: dict[frozenset[str], Site] = {}
         for channel in self.channels.values():
             for device in channel.devices:
                 old = before.stations.get(device.id) if before else None
                 self.stations[device.id] = (
                     old if old and old.is_same(channel, device) else Station(channel, device)
                 )
+
+    def within(self, scope: frozenset[str] | None) -> "Site":
+        """The site as a caller sees it who may know only of these devices."""
+        if scope is None:
+            return self
+        if scope not in self._views:
+            visible = ((c, tuple(d for d in c.devices if d.id in scope)) for c in self.channels.values())
+            self._views[scope] = Site(
+                (structs.replace(c, devices=own) for c, own in visible if own), before=self
+            )
+        return self._views[scope]
 
     def find_device(self, reference: str, channel_id: str = "") -> Station:
         """By id, then by name or alias in any letter case."""

@@ -128,7 +128,9 @@ def _reader(info: inspect.Type, parse: Callable[[str], Any] | None = None) -> Re
                 return _reader(members[0], parse)
     parse = parse or _scalar_parser(info)
     least, most = getattr(info, "ge", None), getattr(info, "le", None)
-    shown = scalars.spell_duration if parse in (scalars.duration, scalars.milliseconds) else str
+    shown = (
+        scalars.spell_duration if parse in (scalars.duration, scalars.milliseconds, scalars.seconds) else str
+    )
 
     def read(node: Any, place: Place, problems: Problems) -> Any:
         if not isinstance(node, str):

@@ -1,5 +1,7 @@
 """The settings of the gateway as a whole."""
 
+import re
+import socket
 from typing import Annotated, Any, Literal
 from urllib.parse import unquote, urlsplit
 
@@ -7,14 +9,41 @@ from msgspec import Meta, Struct
 
 from fieldhand.config.devices import AnyChannel, Settings
 from fieldhand.config.errors import Invalid
-from fieldhand.config.scalars import Size, TopicWord
+from fieldhand.config.scalars import Identifier, Size, TopicWord, seconds
 
 _DEFAULT_PORTS = {"nats": 4222, "tls": 4222, "mqtt": 1883, "mqtts": 8883}
 
 
+_Seconds = Annotated[float, Meta(extra={"parse": seconds})]
+
+
+def _hostname() -> str:
+    return re.sub(r"[^\w-]", "-", socket.gethostname().partition(".")[0]) or "fieldhand"
+
+
+def _also(*names: str) -> Meta:
+    return Meta(extra={"aliases": names})
+
+
 class Agent(Settings, frozen=True, kw_only=True):
-    id: TopicWord = "fieldhand"
+    id: Annotated[TopicWord, _also("agent_id", "node_id")] = _hostname()
     name: str = ""
+    kind: Annotated[Literal["device", "ai", "workflow", "service", "cloud"], _also("agent_kind")] = "device"
+    version: Annotated[Identifier, _also("agent_version")] = "2.0.0"
+    # Which uplinks take part in EAN. The others carry only the V1 plane.
+    transport: Literal["all", "mqtt", "nats"] = "all"
+    heartbeat_interval: Annotated[_Seconds, Meta(ge=1, le=300)] = 30.0
+    # How long another agent may be silent. Unset, it is three of that agent's heartbeats.
+    offline_timeout: Annotated[_Seconds, Meta(ge=1, le=3600)] | None = None
+    discovery_enabled: bool = True
+    capability_auto_register: bool = True
+    event_auto_publish: bool = True
+    shadow_delta_publish: bool = True
+    # Unset, each capability has its own.
+    invoke_default_timeout: Annotated[_Seconds, Meta(ge=1, le=3600)] | None = None
+    invoke_default_retry: Annotated[int, Meta(ge=0, le=10)] = 0
+    resource_lock_enabled: bool = True
+    event_budget: Annotated[int, Meta(ge=1, le=100_000)] = 200
 
 
 class Http(Settings, frozen=True, kw_only=True):
@@ -64,21 +93,52 @@ class BrokerAddress(Struct, frozen=True):
 
 class Uplink(Settings, frozen=True, kw_only=True):
     id: TopicWord
+    # One broker, or the nodes of a cluster with commas between them.
     url: str
     enable: bool = True
     permission: Literal["read", "write", "configure"] = "read"
     streams: tuple[Literal["data", "events", "delta"], ...] = ("data", "events")
+    # Unset, it sees every device.
+    devices: tuple[Identifier, ...] | None = None
+    outbox_size: Annotated[Size, Meta(ge=1 << 16)] = 256 << 20
+    jetstream: bool = False
+    max_command_age: _Seconds = 30.0
+    client_id: Identifier = ""
     username: str = ""
     password: str = ""
+    token: str = ""
+    credentials_file: str = ""
     ca_file: str = ""
-    outbox_size: Annotated[Size, Meta(ge=1 << 16)] = 256 << 20
+    cert_file: str = ""
+    key_file: str = ""
+    v1_prefix: Literal["edgeCore", "edgex"] = "edgeCore"
+    v1_command_enabled: bool = False
+    subject_form: Literal["dots", "slash"] = "dots"
 
     def __post_init__(self) -> None:
-        BrokerAddress.parse(self.url)
+        address, *others = self.addresses
+        if any(other.scheme != address.scheme for other in others):
+            raise Invalid("the nodes of one uplink share one scheme; make two uplinks", "url")
+        if address.transport == "mqtt":
+            for field in ("jetstream", "token", "credentials_file"):
+                if getattr(self, field):
+                    raise Invalid("only a NATS uplink takes this; remove it", field)
+        if bool(self.cert_file) != bool(self.key_file):
+            raise Invalid("a client certificate needs both 'cert_file' and 'key_file'")
+        if (self.ca_file or self.cert_file) and not address.encrypted:
+            raise Invalid("certificates are used only with tls:// or mqtts://; change the scheme", "url")
+        if self.devices is not None and self.permission == "configure":
+            raise Invalid(
+                "an uplink that may configure could undo its own 'devices'; use write", "permission"
+            )
+
+    @property
+    def addresses(self) -> list[BrokerAddress]:
+        return [BrokerAddress.parse(url) for url in re.split(r",\s*(?=\w+://)", self.url)]
 
     @property
     def address(self) -> BrokerAddress:
-        return BrokerAddress.parse(self.url)
+        return self.addresses[0]
 
 
 class Scan(Settings, frozen=True, kw_only=True):

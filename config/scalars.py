@@ -75,6 +75,11 @@ def milliseconds(text: str) -> float:
     return duration(f"{text}ms" if re.fullmatch(_NUMBER, text.strip()) else text)
 
 
+def seconds(text: str) -> float:
+    """A duration in which a bare number counts seconds, as EAN's settings do."""
+    return duration(f"{text}s" if re.fullmatch(_NUMBER, text.strip()) else text)
+
+
 def size(text: str) -> int:
     if len(text) < 32 and (match := _SIZE.fullmatch(text.strip().lower())):
         return int(float(match[1]) * _BYTES[match[2]])

@@ -113,6 +113,11 @@ class Driver(Descriptor[ChannelT, DeviceT, PointT]):
     family: str
     can_discover = False
 
+    @property
+    def shown_as(self) -> str:
+        """The protocol's name for EdgeOS."""
+        return self.protocol
+
     @abstractmethod
     def standard_address(self, text: str) -> str | None:
         """An address as `check_point` would spell it, or None if it is none."""

@@ -1,6 +1,7 @@
 """Assembles the actors into a gateway, and applies a configuration to it as a difference."""
 
 import asyncio
+from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
@@ -13,6 +14,7 @@ from fieldhand.actors.capabilities.registry import Registry
 from fieldhand.actors.capabilities.system import System
 from fieldhand.actors.clock import EARLIEST_TRUE_MS, WallClock
 from fieldhand.actors.kernel.mailbox import Overflow
+from fieldhand.actors.kernel.message import ActorError
 from fieldhand.actors.kernel.process import ChildProcess, Placement
 from fieldhand.actors.kernel.supervisor import Supervisor
 from fieldhand.actors.scan.capabilities import scan_capabilities
@@ -24,11 +26,16 @@ from fieldhand.actors.shadow.shadows import Shadows
 from fieldhand.actors.shadow.writing import Writing
 from fieldhand.actors.site import Site
 from fieldhand.actors.storage.ledger import Ledger
-from fieldhand.actors.uplink.publisher import Publisher
+from fieldhand.actors.uplink.capabilities import Network
+from fieldhand.actors.uplink.event_log import EventLog
+from fieldhand.actors.uplink.peers import Peers
+from fieldhand.actors.uplink.publisher import Audience, CountEvents, EventCounts, Publisher, SiteChanged
+from fieldhand.actors.uplink.speaker import Surroundings
 from fieldhand.actors.uplink.uplinks import Uplinks, UplinkStatus
 from fieldhand.config import VERSION
 from fieldhand.config.gateway import Configuration
 from fieldhand.protocols.catalog import find_driver, siblings
+from fieldhand.ui_api.health import HealthWatch, Problems
 
 REPORT_BACKLOG_BYTES = 16 << 20
 INVOKES_WAITING = 1024
@@ -48,6 +55,7 @@ class AgentStatus(Struct):
     devices: int
     points: int
     uplinks: list[UplinkStatus]
+    events: EventCounts
 
 
 class Gateway:
@@ -66,14 +74,20 @@ class Gateway:
         self._ledger = supervisor.spawn(
             "ledger", lambda: Ledger(data / "ledger"), INVOKES_WAITING, Overflow.WAIT
         )
-        self._uplinks = Uplinks(supervisor, door, data / "outbox")
+        self.events, audience = EventLog(), Audience()
         self._publisher = supervisor.spawn(
             "publisher",
-            lambda: Publisher(lambda: door.agent, lambda: self._uplinks.outlets, door.clock),
+            lambda: Publisher(audience, self.events, door.clock),
             REPORT_BACKLOG_BYTES,
             Overflow.DROP_OLDEST,
         )
         self._shadows = Shadows(supervisor, self._publisher)
+        self._around = Surroundings(
+            door, lambda: self.site, self._shadows, Peers(lambda: door.agent, door.clock)
+        )
+        self._uplinks = Uplinks(supervisor, self._around, audience, data / "outbox")
+        self._network = Network(self._around.peers, self._uplinks, self.events, door.registry)
+        door.remote = self._network.remote
         self._scanners = Scanners(supervisor, placement, self._shadows)
         points = Points(lambda: self.site, self._shadows, self._scanners, door.clock)
         self.reading, self._writing = Reading(points), Writing(points)
@@ -82,49 +96,79 @@ class Gateway:
         )
 
     async def start(self, configuration: Configuration) -> None:
-        await self.apply(configuration)
+        await self._apply_to_devices(configuration)
         # Only now, because it begins by reading back the writes that the last run left open.
-        self._dispatcher = self.supervisor.spawn(
-            "dispatcher", lambda: Dispatcher(self.door, self._ledger), INVOKES_WAITING
+        self.door.dispatcher = self._dispatcher = self.supervisor.spawn(
+            "dispatcher", lambda: Dispatcher(self.door, self._ledger, self._publisher), INVOKES_WAITING
         )
-        self.door.dispatcher = self._dispatcher
+        await self._uplinks.connect()
+        self._health = self.supervisor.spawn(
+            "health", lambda: HealthWatch(self._problems, self._publisher, self._set_degraded)
+        )
 
     async def apply(self, configuration: Configuration) -> None:
         async with self._applying:
-            site = Site(configuration.channels, before=self.site)
-            self.configuration, self.door.agent = configuration, configuration.agent
-            await self._shadows.configure(site)
-            self.site = site
-            self._register()
-            await self._scanners.configure(site, configuration.scan.hosts)
-            await self._uplinks.configure(configuration.uplinks)
+            await self._apply_to_devices(configuration)
+            await self._uplinks.connect()
+
+    async def _apply_to_devices(self, configuration: Configuration) -> None:
+        before, site = self.configuration, Site(configuration.channels, before=self.site)
+        self.configuration, self.door.agent = configuration, configuration.agent
+        self._uplinks.open_outboxes(configuration.agent, configuration.uplinks)
+        await self._shadows.configure(site)
+        self.site = site
+        self._publisher.tell(SiteChanged(site))
+        self._register()
+        if (devices := configuration.channels != before.channels) or configuration.agent != before.agent:
+            self._uplinks.announce(devices=devices)
+        await self._scanners.configure(site, configuration.scan.hosts)
 
     async def stop(self) -> None:
         """From the sources down, so that each actor can hand on what it holds."""
+        await self.supervisor.stop(self._health, self._dispatcher)
         async with self._applying:
-            await self.supervisor.stop(self._dispatcher)
             await self._scanners.stop()
             await self._shadows.configure(Site())
             await self.supervisor.stop(self._publisher)
-            await self._uplinks.configure(())
+            self._uplinks.open_outboxes(self.door.agent, ())
+            await self._uplinks.connect()
             await self.supervisor.stop_all()
 
+    async def _problems(self) -> Problems:
+        actors = (actor for root in await self.supervisor.report() for _, actor in root.walk())
+        found = {
+            f"parked:{a.name}": f"{a.name} is parked: {a.last_error}" for a in actors if a.state == "parked"
+        }
+        for uplink in await self._uplinks.status():
+            if uplink.outbox and uplink.outbox.error:
+                found[f"outbox:{uplink.id}"] = f"outbox {uplink.id}: {uplink.outbox.error}"
+            if uplink.problem:
+                found[f"uplink:{uplink.id}"] = f"uplink {uplink.id}: {uplink.problem}"
+        for name in self._around.peers.twins():
+            found[f"twin:{name}"] = (
+                f"another agent on uplink {name} uses the id {self.door.agent.id}; stop or rename one"
+            )
+        return found
+
+    def _set_degraded(self, degraded: bool) -> None:
+        if degraded != self._around.degraded:
+            self._around.degraded = degraded
+            self._uplinks.announce(devices=False)
+
     async def status(self) -> AgentStatus:
-        actors = [actor for root in await self.supervisor.report() for _, actor in root.walk()]
-        uplinks = await self._uplinks.status()
-        problems = [
-            f"{actor.name} is parked: {actor.last_error}" for actor in actors if actor.state == "parked"
-        ]
-        problems += [f"outbox {u.id}: {u.outbox.error}" for u in uplinks if u.outbox and u.outbox.error]
+        problems, uplinks = list((await self._problems()).values()), await self._uplinks.status()
         notes = ["the last reload was refused; the log says why"] if self.reload_refused else []
         if self.door.clock.now_ms() < EARLIEST_TRUE_MS:
             notes.append("the system's date is not set")
+        events = EventCounts(0, 0)
+        with suppress(ActorError):
+            events = await self._publisher.ask(CountEvents())
         agent = self.configuration.agent
         return AgentStatus(
             id=agent.id,
             name=agent.name or agent.id,
-            kind="device",
-            version="2.0.0",
+            kind=agent.kind,
+            version=agent.version,
             software_version=VERSION,
             status="degraded" if problems else "online",
             problems=problems + notes,
@@ -134,6 +178,7 @@ class Gateway:
             devices=len(self.site.stations),
             points=sum(len(station.device.points) for station in self.site.stations.values()),
             uplinks=uplinks,
+            events=events,
         )
 
     def _register(self) -> None:
@@ -147,6 +192,7 @@ class Gateway:
                 *point_capabilities(self.reading, self._writing, drivers),
                 *scan_capabilities(lambda: self.site, self._scanners, drivers),
                 *self.system.capabilities(),
+                *self._network.capabilities(),
                 Capability(
                     id="system.status",
                     description="The agent's health, its uplinks and their outboxes.",
@@ -155,6 +201,7 @@ class Gateway:
                     arguments=NoArguments,
                     result=AgentStatus,
                     handler=status,
+                    whole_gateway=True,
                 ),
             ]
         )

@@ -8,6 +8,7 @@ from typing import Any, Generic, Literal, NamedTuple, TypeVar, get_args
 import msgspec
 from msgspec import Struct
 
+from fieldhand.config.gateway import Agent
 from fieldhand.protocols.ean.messages import MOST_REQUEST_BYTES, Code
 
 A = TypeVar("A")
@@ -25,9 +26,14 @@ class Caller(NamedTuple):
     permission: Permission
     # The name that an EdgeOS message gives for its sender. It is recorded, and trusted with nothing.
     claims: str = ""
+    # The devices that it may know of. None is all.
+    scope: frozenset[str] | None = None
 
     def may(self, needed: Permission) -> bool:
         return _RANK[self.permission] >= _RANK[needed]
+
+    def may_use(self, capability: "AnyCapability") -> bool:
+        return self.may(capability.permission) and (self.scope is None or not capability.whole_gateway)
 
 
 class Call(NamedTuple):
@@ -72,16 +78,23 @@ class Capability(Generic[A]):
     arguments: Any
     result: Any
     handler: Callable[[Call, A], Awaitable[Any]]
-    timeout: int = 5
+    timeout: int = 10
     most_bytes: int = MOST_REQUEST_BYTES
     aliases: tuple[str, ...] = ()
     only_reads: bool = False
+    # Whether other agents are told of it.
+    announced: bool = True
+    # It shows or changes more than single devices, and so is not for a caller with a scope.
+    whole_gateway: bool = False
     # Names what a change must have to itself.
-    lock: Callable[[A], str] | None = None
+    lock: Callable[[Call, A], str] | None = None
     # Finds out what came of a change that was cut off.
     read_back: Callable[[Call, A], Awaitable[Any]] | None = None
     driver_command: str = ""
     protocol: str = ""
+
+    def timeout_under(self, agent: Agent) -> float:
+        return agent.invoke_default_timeout or self.timeout
 
     @cached_property
     def decoder(self) -> msgspec.json.Decoder[A]:

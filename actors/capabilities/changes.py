@@ -45,7 +45,8 @@ class Changes:
         self._unrecorded: dict[str, Entry] = {}
         self._ledger_failed = asyncio.Event()
 
-    async def run(self, invocation: Invocation, handicap: float) -> InvokeResponse:
+    async def run(self, invocation: Invocation, handicap: float | None) -> InvokeResponse:
+        """`handicap` is its place in the queue for its lock. With None it takes no lock."""
         call, capability = invocation.call, invocation.capability
         entry = self._entry(call.invoke_id, call.caller, capability.id, encode(invocation.arguments))
         try:
@@ -75,10 +76,12 @@ class Changes:
         with suppress(ActorError):
             self._ledger.tell(RecordRefusal(entry))
 
-    async def recall(self, invoke_id: str) -> tuple[str, InvokeResponse] | None:
-        """A recorded change's capability and response."""
+    async def recall(self, invoke_id: str) -> tuple[str, str, InvokeResponse] | None:
+        """A recorded change's capability, its caller's id and its response."""
         entry = await self._find(invoke_id)
-        return (entry.capability, self._response_of(entry)) if entry else None
+        return (
+            (entry.capability, entry.caller.partition(" (")[0], self._response_of(entry)) if entry else None
+        )
 
     async def settle_open_intents(self) -> None:
         """At the start, and again after each failure of the ledger."""
@@ -145,9 +148,12 @@ class Changes:
             self._ledger_failed.set()
 
     @asynccontextmanager
-    async def _locked(self, invocation: Invocation, handicap: float) -> AsyncIterator[None]:
-        name = invocation.capability.lock(invocation.arguments) if invocation.capability.lock else ""
-        lock = self._locks.setdefault(name, Turns()) if name else Turns()
+    async def _locked(self, invocation: Invocation, handicap: float | None) -> AsyncIterator[None]:
+        if handicap is None or not invocation.capability.lock:
+            yield
+            return
+        name = invocation.capability.lock(invocation.call, invocation.arguments)
+        lock = self._locks.setdefault(name, Turns())
         try:
             async with asyncio.timeout_at(invocation.call.deadline):
                 await lock.take(handicap)

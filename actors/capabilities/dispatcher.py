@@ -11,9 +11,11 @@ from fieldhand.actors.capabilities.invocations import Invocation, Invocations
 from fieldhand.actors.capabilities.running import failure, respond
 from fieldhand.actors.kernel.actor import Actor, Later
 from fieldhand.actors.kernel.message import Priority, Ref
+from fieldhand.actors.messages import Happened
 from fieldhand.actors.storage.ledger import LedgerMessage
 from fieldhand.config.errors import quote, suggest
 from fieldhand.protocols.ean import messages
+from fieldhand.protocols.ean.events import Severity
 from fieldhand.protocols.ean.messages import Code, InvokeRequest, InvokeResponse, Malformed, Options, Result
 
 MOST_RUNNING = 512
@@ -29,7 +31,8 @@ _LOCK_HANDICAPS = {Priority.CONTROL: -60.0, Priority.COMMAND: 0.0, Priority.BULK
 
 
 class Dispatcher(Actor[DispatcherMessage]):
-    def __init__(self, door: Door, ledger: Ref[LedgerMessage]) -> None:
+    def __init__(self, door: Door, ledger: Ref[LedgerMessage], events: Ref[Happened]) -> None:
+        self._events = events
         self._door = door
         self._clock = door.clock
         self._time = asyncio.get_running_loop().time
@@ -50,12 +53,15 @@ class Dispatcher(Actor[DispatcherMessage]):
         try:
             return self._admit(message)
         except CapabilityError as error:
-            return failure(message.request.invoke_id or "", error, self._clock)
+            response = failure(message.request.invoke_id or "", error, self._clock)
+            if error.code is not Code.BUSY:  # refusing a flood must stay cheap
+                self._tell_invoked(message.request.capability or "", response)
+            return response
 
     def _admit(self, message: Invoke) -> InvokeResponse | Later:
         request, options = message.request, message.request.options or _NO_OPTIONS
-        invoke_id, now = request.invoke_id or "", self._time()
-        capability = self._capability(request)
+        invoke_id, now, agent = request.invoke_id or "", self._time(), self._door.agent
+        capability = self._capability(message.caller, request)
         arguments = self._arguments(request, capability)
         self._check_rights(message.caller, capability, invoke_id, arguments)
 
@@ -73,24 +79,28 @@ class Dispatcher(Actor[DispatcherMessage]):
         if len(self._invocations.running) >= MOST_RUNNING or self._load[share] >= MOST_RUNNING_FOR_A_CALLER:
             raise CapabilityError(Code.BUSY, "too many calls are running; try again shortly")
         self._load[share] += 1
-        call = Call(message.caller, invoke_id, now + (options.timeout_sec or capability.timeout))
+        call = Call(message.caller, invoke_id, now + (options.timeout_sec or capability.timeout_under(agent)))
         invocation = Invocation(capability, arguments, call, now, len(request.arguments))
         self._invocations.begin(invocation)
         if capability.is_change:
-            self.spawn(self._change(invocation, _LOCK_HANDICAPS[message.priority()]))
+            handicap = _LOCK_HANDICAPS[message.priority()] if agent.resource_lock_enabled else None
+            self.spawn(self._change(invocation, handicap))
             return self._progress(invocation, "queued") if options.run_async else Later(invocation.answered())
+        retries = agent.invoke_default_retry if options.retry is None else options.retry
         if options.run_async:
-            self.spawn(self._read(invocation, options.retry or 0))
+            self.spawn(self._read(invocation, retries))
             return self._progress(invocation, "queued")
-        return Later(self._read(invocation, options.retry or 0))
+        return Later(self._read(invocation, retries))
 
-    def _capability(self, request: InvokeRequest) -> AnyCapability:
-        if request.target and request.target != self._door.agent.id:
-            raise CapabilityError(
-                Code.OTHER_AGENT, f"this is {self._door.agent.id}, not {quote(request.target)}"
-            )
+    def _capability(self, caller: Caller, request: InvokeRequest) -> AnyCapability:
+        target = request.target if request.target != self._door.agent.id else None
+        # What came over the network is not passed on: it could circle, or gain our rights on another uplink.
+        if target and caller.kind == "edgeos":
+            raise CapabilityError(Code.OTHER_AGENT, f"this is {self._door.agent.id}, not {quote(target)}")
         if not request.capability:
             raise CapabilityError(Code.NO_CAPABILITY, "name a capability")
+        if target:
+            return self._door.remote(target, request.capability)
         if not (capability := self._door.registry.find(request.capability)):
             hint = suggest(request.capability, (known.id for known in self._door.registry))
             raise CapabilityError(
@@ -109,10 +119,12 @@ class Dispatcher(Actor[DispatcherMessage]):
     def _check_rights(
         self, caller: Caller, capability: AnyCapability, invoke_id: str, arguments: Any
     ) -> None:
-        if not caller.may(capability.permission):
+        if not caller.may_use(capability):
             message = (
                 f"this needs {capability.permission} permission, and {caller.id} has {caller.permission}"
             )
+            if caller.may(capability.permission):
+                message = f"this concerns the whole gateway, and {caller.id} is limited to some devices"
             error = CapabilityError(Code.FORBIDDEN, message)
             refusal = failure(invoke_id, error, self._clock)
             self._changes.record_refusal(caller, capability.id, messages.encode(arguments), refusal)
@@ -131,7 +143,7 @@ class Dispatcher(Actor[DispatcherMessage]):
         async with asyncio.timeout_at(invocation.call.deadline):
             return await invocation.capability.handler(invocation.call, invocation.arguments)
 
-    async def _change(self, invocation: Invocation, handicap: float) -> None:
+    async def _change(self, invocation: Invocation, handicap: float | None) -> None:
         def overdue() -> None:
             error = CapabilityError(
                 Code.DEADLINE, "no result yet, and it may still take effect", UNKNOWN_OUTCOME
@@ -150,7 +162,20 @@ class Dispatcher(Actor[DispatcherMessage]):
             response.latency_ms = round(1000 * (now - invocation.started))
         self._load[invocation.call.caller.id, invocation.capability.is_change] -= 1
         self._invocations.end(invocation, response, now)
+        self._tell_invoked(invocation.capability.id, response)
         return response
+
+    def _tell_invoked(self, capability: str, response: InvokeResponse) -> None:
+        metadata = {"capability": capability, "status": response.status, "invoke_id": response.invoke_id}
+        severity: Severity = "info" if response.status == "completed" else "warning"
+        self._events.tell(
+            Happened(
+                "capability.invoked",
+                self._time(),
+                severity,
+                metadata | {"latency_ms": response.latency_ms or 0},
+            )
+        )
 
     def _progress(self, invocation: Invocation, status: messages.Status = "running") -> InvokeResponse:
         invoke_id = invocation.call.invoke_id
@@ -158,12 +183,20 @@ class Dispatcher(Actor[DispatcherMessage]):
 
     async def _status(self, query: QueryStatus) -> InvokeResponse:
         """A result is shown only to a caller who could have made the call."""
+        capability: AnyCapability | None = None
+        response, owner = None, ""
         if invocation := self._invocations.find(query.invoke_id):
-            found: tuple[str, InvokeResponse] | None = invocation.capability.id, self._progress(invocation)
-        else:
-            found = await self._changes.recall(query.invoke_id)
-        capability = found and self._door.registry.find(found[0])
-        if found and query.caller.may(capability.permission if capability else "admin"):
-            return found[1]
+            capability, owner, response = (
+                invocation.capability,
+                invocation.call.caller.id,
+                self._progress(invocation),
+            )
+        elif recorded := await self._changes.recall(query.invoke_id):
+            name, owner, response = recorded
+            capability = self._door.registry.find(name)
+        caller = query.caller
+        has_rights = caller.may(capability.permission if capability else "admin")
+        if response and has_rights and (caller.scope is None or caller.id == owner):
+            return response
         message = f"no invoke {quote(query.invoke_id)} is known to this caller"
         return InvokeResponse.error(query.invoke_id, Code.UNKNOWN_CAPABILITY, message, self._clock.now_ms())

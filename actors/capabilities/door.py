@@ -1,8 +1,9 @@
 """The dispatcher as the ways in see it."""
 
 from collections import Counter
+from collections.abc import Callable
 
-from fieldhand.actors.capabilities.capability import BadRequest, Caller, CapabilityError
+from fieldhand.actors.capabilities.capability import AnyCapability, BadRequest, Caller, CapabilityError
 from fieldhand.actors.capabilities.changes import UNKNOWN_OUTCOME
 from fieldhand.actors.capabilities.registry import Registry
 from fieldhand.actors.capabilities.running import failure
@@ -46,6 +47,8 @@ class Door:
         self.agent = Agent()
         self.responses: Counter[str] = Counter()
         self.dispatcher: Ref[DispatcherMessage]
+        # Gives another agent's capability by that agent's id and its name, or raises `CapabilityError`.
+        self.remote: Callable[[str, str], AnyCapability]
 
     async def invoke(self, caller: Caller, request: InvokeRequest) -> InvokeResponse:
         request.invoke_id = request.invoke_id or messages.new_id()
@@ -68,6 +71,6 @@ class Door:
 
     def _explain(self, error: ActorError, request: InvokeRequest) -> Exception:
         capability = self.registry.find(request.capability or "")
-        if isinstance(error, Crashed) and capability and capability.is_change:
+        if isinstance(error, Crashed) and (not capability or capability.is_change):
             return CapabilityError(Code.DEADLINE, str(error), UNKNOWN_OUTCOME)
         return error

@@ -15,6 +15,7 @@ from fieldhand.actors.capabilities.capability import (
     Capability,
     NoArguments,
 )
+from fieldhand.actors.capabilities.registry import DEVICE_TIMEOUT
 from fieldhand.actors.clock import WallClock
 from fieldhand.actors.kernel.message import ActorError, AnyRef
 from fieldhand.actors.kernel.supervisor import ActorReport, Supervisor
@@ -22,6 +23,7 @@ from fieldhand.actors.messages import DescribePolling, DescribeShadow, DeviceSta
 from fieldhand.actors.site import Site, Station
 from fieldhand.actors.storage.ledger import Latest
 from fieldhand.config.errors import quote, suggest
+from fieldhand.protocols.catalog import find_driver
 from fieldhand.protocols.ean.messages import NULL, Json, Token
 
 # A frozen scan host must not silence the very call that would show it.
@@ -130,6 +132,7 @@ class System:
                 arguments=DiagnosticsArguments,
                 result=Diagnostics,
                 handler=self._diagnostics,
+                timeout=DEVICE_TIMEOUT,
                 driver_command="Diagnostics",
             ),
             Capability(
@@ -140,6 +143,8 @@ class System:
                 arguments=NoArguments,
                 result=ActorTree,
                 handler=self._actors,
+                announced=False,
+                whole_gateway=True,
             ),
             Capability(
                 id="system.restart_actor",
@@ -178,14 +183,17 @@ class System:
         return _NOT_POLLING
 
     async def _diagnostics(self, call: Call, arguments: DiagnosticsArguments) -> Diagnostics:
-        site = self.site()
+        site = self.site().within(call.caller.scope)
         if arguments.device_id:
             station = site.find_device(arguments.device_id, arguments.channel_id or "")
             return Diagnostics(self.clock.now_ms(), await self._of_device(station), station.id)
         channels = (
             [site.find_channel(arguments.channel_id)] if arguments.channel_id else site.channels.values()
         )
-        summaries = [ChannelSummary(c.id, c.name, c.protocol, c.enable, len(c.devices)) for c in channels]
+        summaries = [
+            ChannelSummary(c.id, c.name, find_driver(c.protocol).shown_as, c.enable, len(c.devices))
+            for c in channels
+        ]
         stations = (site.stations[device.id] for channel in channels for device in channel.devices)
         devices = await asyncio.gather(*map(self.summary, stations))
         return Diagnostics(self.clock.now_ms(), SiteDiagnostics(len(summaries), summaries, devices))

@@ -55,7 +55,7 @@ class ChildProcess(Actor[Message]):
     async def start(self) -> None:
         ours, theirs = socket.socketpair()
         with theirs:
-            # -P keeps the working folder's modules out. Its own process group spares it the terminal's Ctrl-C.
+            # -P keeps the working folder's modules out. Its own group spares it the terminal's Ctrl-C.
             command = [sys.executable, "-P", "-m", f"{__package__}.child", self._target, str(theirs.fileno())]
             self._process = subprocess.Popen(  # noqa: ASYNC220 (a vfork, quicker than the loop's own fork)
                 command, stdin=subprocess.DEVNULL, pass_fds=[theirs.fileno()], process_group=0

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from msgspec import Meta, Struct
 
 from fieldhand.actors.capabilities.capability import AnyCapability, Call, Capability, CapabilityError
-from fieldhand.actors.capabilities.registry import for_each_protocol
+from fieldhand.actors.capabilities.registry import DEVICE_TIMEOUT, for_each_protocol
 from fieldhand.actors.scan.scanners import Scanners
 from fieldhand.actors.site import Site
 from fieldhand.protocols.driver import AnyDriver
@@ -25,7 +25,7 @@ def scan_capabilities(
     site: Callable[[], Site], scanners: Scanners, drivers: list[AnyDriver]
 ) -> list[AnyCapability]:
     async def scan(call: Call, arguments: ScanArguments) -> list[dict[str, Any]]:
-        channel = site().find_channel(arguments.channel_id)
+        channel = site().within(call.caller.scope).find_channel(arguments.channel_id)
         found = await scanners.discover(channel.id, arguments.network or "", call.deadline - _REPLY_MARGIN)
         if found.error:
             raise CapabilityError(Code.FAILED, found.error)
@@ -39,6 +39,7 @@ def scan_capabilities(
         arguments=ScanArguments,
         result=list[dict[str, Any]],
         handler=scan,
+        timeout=DEVICE_TIMEOUT,
         driver_command="ScanDevices",
     )
     return for_each_protocol(unified, ["scan_devices"], [driver for driver in drivers if driver.can_discover])

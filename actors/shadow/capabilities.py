@@ -1,7 +1,7 @@
 """Declares the point capabilities, for each protocol in use and under their unified ids."""
 
 from fieldhand.actors.capabilities.capability import AnyCapability, Capability
-from fieldhand.actors.capabilities.registry import for_each_protocol
+from fieldhand.actors.capabilities.registry import DEVICE_TIMEOUT, for_each_protocol
 from fieldhand.actors.shadow.points import DeviceArguments
 from fieldhand.actors.shadow.reading import PointList, ReadArguments, Reading, ReadResult
 from fieldhand.actors.shadow.writing import WriteArguments, WriteReport, Writing
@@ -17,6 +17,7 @@ def point_capabilities(reading: Reading, writing: Writing, drivers: list[AnyDriv
         arguments=ReadArguments,
         result=ReadResult,
         handler=reading.read,
+        timeout=DEVICE_TIMEOUT,
         driver_command="ReadPoints",
     )
     write = Capability(
@@ -29,6 +30,7 @@ def point_capabilities(reading: Reading, writing: Writing, drivers: list[AnyDriv
         handler=writing.write,
         lock=writing.lock,
         read_back=writing.read_back,
+        timeout=DEVICE_TIMEOUT,
         driver_command="WritePoint",
     )
     listing = Capability(
@@ -39,6 +41,7 @@ def point_capabilities(reading: Reading, writing: Writing, drivers: list[AnyDriv
         arguments=DeviceArguments,
         result=PointList,
         handler=reading.list,
+        timeout=DEVICE_TIMEOUT,
         driver_command="GetDevicePoints",
     )
     return [

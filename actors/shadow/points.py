@@ -6,11 +6,11 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from fieldhand.actors.capabilities.capability import CapabilityError
+from fieldhand.actors.capabilities.capability import Call, CapabilityError
 from fieldhand.actors.clock import WallClock
 from fieldhand.actors.kernel.message import AnyRef
-from fieldhand.actors.messages import Quality, ReadLive, quality_of
-from fieldhand.actors.shadow.shadow import Absorb, Look, PointState
+from fieldhand.actors.messages import Look, PointState, Quality, ReadLive, quality_of
+from fieldhand.actors.shadow.shadow import Absorb
 from fieldhand.actors.site import Site, Station
 from fieldhand.config.devices import Point, Value
 from fieldhand.protocols.ean.messages import Code, Token
@@ -56,8 +56,10 @@ class Points:
     scanners: AnyRef
     clock: WallClock
 
-    def station(self, arguments: DeviceArguments) -> Station:
-        return self.site().find_device(arguments.device_id, arguments.channel_id or "")
+    def station(self, call: Call, arguments: DeviceArguments) -> Station:
+        return (
+            self.site().within(call.caller.scope).find_device(arguments.device_id, arguments.channel_id or "")
+        )
 
     async def look(self, station: Station, indexes: list[int]) -> list[PointState]:
         return await self.shadows.ask(Look(station.id, station.revision, indexes))

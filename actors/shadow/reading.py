@@ -7,7 +7,7 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from fieldhand.actors.capabilities.capability import BadRequest, Call, CapabilityError
-from fieldhand.actors.messages import Quality, quality_of
+from fieldhand.actors.messages import PointState, Quality, quality_of
 from fieldhand.actors.shadow.points import (
     DeviceArguments,
     OfDevice,
@@ -16,7 +16,6 @@ from fieldhand.actors.shadow.points import (
     PointValue,
     label_of,
 )
-from fieldhand.actors.shadow.shadow import PointState
 from fieldhand.actors.site import Station
 from fieldhand.config.devices import Number, Point, Value
 from fieldhand.protocols.driver import VALUE_FAULTS
@@ -82,7 +81,7 @@ class Reading:
         self.shadow_hits = self.shadow_misses = 0
 
     async def read(self, call: Call, arguments: ReadArguments) -> ReadResult:
-        points, station = self._points, self._points.station(arguments)
+        points, station = self._points, self._points.station(call, arguments)
         wanted, defined = _wanted(station, arguments), station.device.points
         indexes = list({index: None for index, _ in wanted})
         states: dict[int, PointState] = {}
@@ -116,7 +115,7 @@ class Reading:
         return result
 
     async def list(self, call: Call, arguments: DeviceArguments) -> PointList:
-        station = self._points.station(arguments)
+        station = self._points.station(call, arguments)
         defined = station.device.points
         states = await self._points.look(station, [*range(len(defined))])
         return PointList(

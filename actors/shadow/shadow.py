@@ -5,15 +5,17 @@ import logging
 from collections import Counter
 from collections.abc import Iterable
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 from fieldhand.actors.kernel.actor import Actor
-from fieldhand.actors.kernel.message import Message, Ref, Request
+from fieldhand.actors.kernel.message import Message, Ref
 from fieldhand.actors.messages import (
     DescribeShadow,
     DeviceState,
     LinkChanged,
     LinkState,
+    Look,
+    PointState,
     Quality,
     Report,
     Sample,
@@ -28,20 +30,6 @@ from fieldhand.protocols.driver import Fault, Reading
 log = logging.getLogger(__name__)
 
 _WRITE_ONLY = Fault("unread", "the point is write-only")
-
-
-class PointState(NamedTuple):
-    value: Value | None
-    previous: Value | None
-    fault: Fault | None
-    at: float | None
-    fresh: bool
-
-
-class Look(Request[list[PointState]]):
-    device: str
-    revision: int
-    indexes: list[int]
 
 
 class Absorb(Look):
@@ -77,6 +65,11 @@ class Shadow(Actor[ShadowMessage]):
         self._timer: asyncio.TimerHandle | None = None
         self._timer_at = float("inf")
 
+    async def start(self) -> None:
+        if not self._station.enabled:
+            self._lose_all(Fault("offline", "the device is disabled"), self._since)
+            self._reports.tell(LinkChanged(self._station, self._since, "disabled", ""))
+
     async def receive(self, message: ShadowMessage) -> Any:
         if type(message) is Sample:
             return self._take_sample(message)
@@ -111,10 +104,13 @@ class Shadow(Actor[ShadowMessage]):
     def _go_offline(self, reason: str, at: float) -> None:
         if self._state != "offline":
             # The slower groups would otherwise stay good until their own next poll.
-            for number, group in enumerate(self._groups):
-                self._report(number, group.lose_all(Fault("offline", reason)), at, polled=False)
+            self._lose_all(Fault("offline", reason), at)
         # After the nulls, because EdgeOS takes any data as a sign of life.
         self._set_state("offline", reason)
+
+    def _lose_all(self, fault: Fault, at: float) -> None:
+        for number, group in enumerate(self._groups):
+            self._report(number, group.lose_all(fault), at, polled=False)
 
     def _absorb(self, message: Absorb) -> None:
         reading = message.reading
@@ -150,11 +146,10 @@ class Shadow(Actor[ShadowMessage]):
 
     def _report(self, number: int, changed: list[int], at: float, *, polled: bool) -> None:
         group, reporter = self._groups[number], self._reporters[number]
-        before = reporter.published
         chosen = reporter.choose(group, changed, at if polled else None)
         if chosen is None or chosen:
             whole = chosen is None and len(self._groups) == 1
-            columns = reporter.ids, group.values, before, group.faults
+            columns = reporter.ids, group.values, group.faults
             self._reports.tell(Report(self._station, at, *columns, chosen, self._worst_quality(), whole))
 
     def _worst_quality(self) -> Quality:

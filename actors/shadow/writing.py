@@ -90,11 +90,11 @@ class Writing:
     def __init__(self, points: Points) -> None:
         self._points = points
 
-    def lock(self, arguments: WriteArguments) -> str:
-        return f"device {self._points.station(arguments).id}"
+    def lock(self, call: Call, arguments: WriteArguments) -> str:
+        return f"device {self._points.station(call, arguments).id}"
 
     async def write(self, call: Call, arguments: WriteArguments) -> WriteReport:
-        station = self._points.station(arguments)
+        station = self._points.station(call, arguments)
         require_enabled(station)
         results: list[EntryResult] = []
         touched: dict[int, EntryResult] = {}
@@ -110,7 +110,7 @@ class Writing:
         return self._conclude(station, results, batch=arguments.writes is not None)
 
     async def read_back(self, call: Call, arguments: WriteArguments) -> list[PointValue]:
-        station, indexes = self._points.station(arguments), []
+        station, indexes = self._points.station(call, arguments), []
         for entry in arguments.entries():
             with suppress(UnknownPoint):
                 indexes.append(_find(station, entry, hint=False))

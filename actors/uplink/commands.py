@@ -1,17 +1,23 @@
-"""Answers the requests that come over an uplink."""
+"""Answers invokes and status queries, and the retired V1 write command."""
 
 from collections.abc import Awaitable, Callable
 
-from msgspec import Struct, json
+from msgspec import Raw, Struct, json
 
-from fieldhand.actors.capabilities.capability import Caller
-from fieldhand.actors.capabilities.door import Door
-from fieldhand.config.gateway import Uplink
-from fieldhand.protocols.ean import messages, topics
+from fieldhand.actors.uplink.speaker import Route, Speaker, Unanswerable, read
+from fieldhand.protocols.ean import messages, topics, v1
 from fieldhand.protocols.ean.broker import Incoming, Outgoing, TooLarge
-from fieldhand.protocols.ean.messages import Code, Header, InvokeResponse, Malformed, Token, decode
+from fieldhand.protocols.ean.messages import (
+    Code,
+    Header,
+    InvokeRequest,
+    InvokeResponse,
+    Malformed,
+    Token,
+    decode,
+)
 
-Send = Callable[[Outgoing], Awaitable[None]]
+_Act = Callable[[Incoming, Header | None, bytes], Awaitable[InvokeResponse]]
 
 
 class _Named(Struct):
@@ -19,77 +25,94 @@ class _Named(Struct):
 
 
 _NAMED = json.Decoder(_Named)
-
-
-class Unanswerable(Exception):
-    """The message says nothing of where a reply should go, so it is counted and dropped."""
+_V1_WRITE = json.Decoder(v1.WriteCommand)
 
 
 class Commands:
-    def __init__(self, settings: Uplink, door: Door, send: Send) -> None:
-        self._settings = settings
-        self._door = door
-        self._send = send
+    def __init__(self, speaker: Speaker) -> None:
+        self._speaker = speaker
+        self._door = speaker.door
 
-    async def invoke(self, incoming: Incoming) -> None:
-        await self._serve(incoming, self._invoke)
+    def ean_routes(self) -> dict[str, Route]:
+        return {
+            topics.invoke(self._speaker.id): lambda incoming: self._serve(incoming, self._invoke),
+            topics.invoke_status(self._speaker.id): lambda incoming: self._serve(
+                incoming, self._query_status
+            ),
+        }
 
-    async def query_status(self, incoming: Incoming) -> None:
-        await self._serve(incoming, self._query_status)
-
-    def caller(self, header: Header | None) -> Caller:
-        settings = self._settings
-        return Caller(f"uplink:{settings.id}", "edgeos", settings.permission, header.source if header else "")
+    def v1_routes(self) -> dict[str, Route]:
+        return {self._speaker.v1.writes(): self._v1_write}
 
     async def _invoke(self, incoming: Incoming, header: Header | None, body: bytes) -> InvokeResponse:
-        request = decode(body, messages.INVOKE_REQUEST)
-        if incoming.retained:
-            refusal = "a retained command is never run, because it would run again at each connection"
-            return InvokeResponse.error(
-                request.invoke_id or "", Code.UNSUPPORTED, refusal, self._door.clock.now_ms()
-            )
-        return await self._door.invoke(self.caller(header), request)
+        return await self._run(incoming, header, decode(body, messages.INVOKE_REQUEST))
 
     async def _query_status(self, incoming: Incoming, header: Header | None, body: bytes) -> InvokeResponse:
-        return await self._door.status(self.caller(header), decode(body, _NAMED).invoke_id)
+        return await self._door.status(self._speaker.caller(header), decode(body, _NAMED).invoke_id)
 
-    async def _serve(
-        self, incoming: Incoming, act: Callable[[Incoming, Header | None, bytes], Awaitable[InvokeResponse]]
-    ) -> None:
+    async def _run(self, incoming: Incoming, header: Header | None, request: InvokeRequest) -> InvokeResponse:
+        if incoming.retained:
+            return self._error(request.invoke_id, Code.UNSUPPORTED, "a retained command is never run")
+        age, most = self._speaker.note_time(header), self._speaker.settings.max_command_age
+        capability = self._door.registry.find(request.capability or "")
+        if capability and capability.is_change and 0 < most < age:
+            why = f"expired: it is {age:.0f} s old, and max_command_age is {most:g} s; are both clocks right?"
+            return self._error(request.invoke_id, Code.UNSUPPORTED, why)
+        return await self._door.invoke(self._speaker.caller(header), request)
+
+    async def _serve(self, incoming: Incoming, act: _Act) -> None:
         header, body = None, incoming.payload
         try:
             header, body = messages.unwrap(incoming.payload)
-            self._reply_topic(incoming, header)  # nothing runs that cannot be answered
+            # Nothing runs that cannot be answered.
+            if header and header.source and not incoming.inbox and not topics.is_addressable(header.source):
+                raise Unanswerable("its header.source cannot be part of a topic")
             response = await act(incoming, header, body)
         except Malformed as error:
             if not (header or incoming.inbox):
                 raise Unanswerable(str(error)) from None
             response = self._door.malformed(error, _invoke_id_in(body))
         try:
-            await self._reply(incoming, header, response)
+            await self._speaker.answer(incoming, self._reply(incoming, header, response))
         except TooLarge as error:
-            message = f"the reply is too large for the broker: {error}"
-            await self._reply(
-                incoming,
-                header,
-                InvokeResponse.error(response.invoke_id, Code.FAILED, message, self._door.clock.now_ms()),
-            )
+            response = self._error(response.invoke_id, Code.FAILED, f"the reply is too large: {error}")
+            await self._speaker.answer(incoming, self._reply(incoming, header, response))
 
-    def _reply_topic(self, incoming: Incoming, header: Header | None) -> str:
-        if not (topic := incoming.inbox or topics.reply((header and header.source) or self._door.agent.id)):
-            raise Unanswerable("its header.source cannot be part of a topic")
-        return topic
-
-    async def _reply(self, incoming: Incoming, header: Header | None, response: InvokeResponse) -> None:
+    def _reply(self, incoming: Incoming, header: Header | None, response: InvokeResponse) -> Outgoing:
         """A native NATS request without an envelope gets a reply without one."""
         if incoming.inbox and not header:
-            payload = messages.encode(response)
-        else:
-            payload = messages.wrap(
-                self._door.agent.id, "invoke_response", response, self._door.clock.now_ms(), to=header
-            )
-        await self._send(
-            Outgoing(self._reply_topic(incoming, header), payload, verbatim=bool(incoming.inbox))
+            return Outgoing(incoming.inbox, messages.encode(response))
+        topic = topics.reply((header and header.source) or self._speaker.id)
+        return self._speaker.message(topic, "invoke_response", response, to=header)
+
+    def _error(self, invoke_id: str | None, code: Code, message: str) -> InvokeResponse:
+        return InvokeResponse.error(invoke_id or "", code, message, self._door.clock.now_ms())
+
+    async def _v1_write(self, incoming: Incoming) -> None:
+        header, command = read(incoming, _V1_WRITE)
+        device = command.device_id or incoming.topic.split("/")[-2]
+        arguments: dict[str, object] = {
+            "device_id": device,
+            "point_id": command.point_id,
+            "value": command.value,
+        }
+        if command.points and not command.point_id:
+            arguments = {
+                "device_id": device,
+                "writes": [{"point_id": p, "value": v} for p, v in command.points.items()],
+            }
+        # The same command comes by both transports, and its request id is what the copies share.
+        shared_id = header.request_id or header.message_id
+        request = InvokeRequest(
+            shared_id and f"v1:{shared_id}", None, "write_points", Raw(messages.encode(arguments))
+        )
+        result = (await self._run(incoming, header, request)).result
+        node = self._speaker.id
+        data = {"request_id": header.request_id or "", "node_id": node, "device_id": device}
+        data |= {"point_id": command.point_id, "value": command.value}
+        body = v1.WriteResponse(node, result.success, result.error or "written", data)
+        await self._speaker.send(
+            self._speaker.message(self._speaker.v1.write_response(device), "write_response", body, to=header)
         )
 
 

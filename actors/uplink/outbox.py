@@ -8,7 +8,7 @@ import asyncio
 import logging
 from collections import deque
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from msgspec import Struct
 
@@ -28,7 +28,9 @@ MOST_MEMORY_BYTES = 16 << 20
 FREE_SPACE_RESERVE = 32 << 20
 DISK_RETRY_AFTER = 5.0
 RATE_WINDOW = 60.0
+LOSS_SHOWN_FOR = 600.0
 _MESSAGE_OVERHEAD = 200
+_FULL = "it is full, and the oldest messages are being dropped"
 
 
 class Add(Message, gc=False):
@@ -38,7 +40,13 @@ class Add(Message, gc=False):
         return _MESSAGE_OVERHEAD + len(self.message.payload)
 
 
-class Take(Request[tuple[int, list[Outgoing]]]):
+class Taken(NamedTuple):
+    number: int
+    messages: list[Outgoing]
+    is_last: bool
+
+
+class Take(Request[Taken]):
     """The first batch whose number is above `after`, as soon as there is one. It stays in the outbox."""
 
     # Behind the messages that are waiting to be added, so that they leave in one batch.
@@ -49,6 +57,8 @@ class Take(Request[tuple[int, list[Outgoing]]]):
 class Confirm(Message):
     lane = Priority.COMMAND
     up_to: int
+    # Messages that the broker would not take for their size.
+    refused: int = 0
 
 
 class Resize(Message):
@@ -106,6 +116,8 @@ class Outbox(BlockingActor[OutboxMessage]):
         self._spilling = asyncio.Lock()
         self._disk = self._memory = self._sent = self._dropped = 0
         self._error = ""
+        # A loss is over at once, but stays on show for a while.
+        self._trouble, self._troubled_until = "", 0.0
         # None until the disk has been read.
         self._last_key: int | None = None
         # For the estimate of hours left: bytes added since two marks in time, and how well they compress.
@@ -124,6 +136,8 @@ class Outbox(BlockingActor[OutboxMessage]):
             case Take():
                 return Later(self._take(message.after))
             case Confirm():
+                self._dropped += message.refused
+                self._sent -= message.refused
                 while self._batches and self._batches[0].number <= message.up_to:
                     self._sent += self._remove(self._batches[0])
             case Resize():
@@ -149,7 +163,7 @@ class Outbox(BlockingActor[OutboxMessage]):
             self._arrived.set()
             self._untidy.set()
             while self._memory > MOST_MEMORY_BYTES:
-                self._dropped += self._remove(next(iter(self._unstored)))
+                self._drop(next(iter(self._unstored)), _FULL)
         size = _MESSAGE_OVERHEAD + len(message.payload)
         batch.messages.append(message)
         batch.count += 1
@@ -157,7 +171,7 @@ class Outbox(BlockingActor[OutboxMessage]):
         self._memory += size
         self._added += size
 
-    async def _take(self, after: int) -> tuple[int, list[Outgoing]]:
+    async def _take(self, after: int) -> Taken:
         while True:
             batch = next((batch for batch in self._batches if batch.number > after), None)
             if batch is None:
@@ -168,15 +182,15 @@ class Outbox(BlockingActor[OutboxMessage]):
                 self._filling = None
             try:
                 if batch.messages:
-                    return batch.number, batch.messages
+                    return Taken(batch.number, batch.messages, batch.number == self._last_number)
                 if stored := await self.blocking(self._spool.load, batch.key):
-                    return batch.number, stored
+                    return Taken(batch.number, stored, batch.number == self._last_number)
             except StorageError as error:
                 self._complain(error)
                 await asyncio.sleep(DISK_RETRY_AFTER)
                 continue
             if batch in self._batches:
-                self._dropped += self._remove(batch)
+                self._drop(batch, self._spool.damage)
 
     def _remove(self, batch: _Batch) -> int:
         self._batches.remove(batch)
@@ -229,7 +243,7 @@ class Outbox(BlockingActor[OutboxMessage]):
         """Puts what an earlier run left before everything else, even if the disk has only now come back."""
         index = await self.blocking(self._spool.index)
         if self._spool.damage:
-            log.error("%s", self._spool.damage)
+            self._note_loss(self._spool.damage)
         self._last_key, self._disk = max(index, default=0), sum(disk for _, disk in index.values())
         self._batches.extendleft(_Batch(0, key, *sizes) for key, sizes in reversed(index.items()))
         for batch in self._batches:
@@ -264,7 +278,14 @@ class Outbox(BlockingActor[OutboxMessage]):
 
     def _evict(self, down_to: int) -> None:
         while self._disk > max(down_to, 0):
-            self._dropped += self._remove(self._batches[0])
+            self._drop(self._batches[0], _FULL)
+
+    def _drop(self, batch: _Batch, why: str) -> None:
+        self._dropped += self._remove(batch)
+        self._note_loss(why)
+
+    def _note_loss(self, why: str) -> None:
+        self._trouble, self._troubled_until = why, self._time() + LOSS_SHOWN_FOR
 
     def _complain(self, error: Exception) -> None:
         if not self._error:
@@ -273,6 +294,7 @@ class Outbox(BlockingActor[OutboxMessage]):
 
     def _status(self) -> OutboxStatus:
         since, added_then = self._marks[0]
+        trouble = self._trouble if self._time() < self._troubled_until else ""
         rate = (self._added - added_then) / max(self._time() - since, 1)
         if self._error:
             seconds_left = max(MOST_MEMORY_BYTES - self._memory, 0) / rate if rate else None
@@ -287,5 +309,5 @@ class Outbox(BlockingActor[OutboxMessage]):
             hours_left=None if seconds_left is None else round(seconds_left / 3600, 2),
             sent=self._sent,
             dropped=self._dropped,
-            error=self._error or self._spool.damage,
+            error=self._error or trouble,
         )

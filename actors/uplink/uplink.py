@@ -1,33 +1,35 @@
-"""The actor that keeps one broker connected, for ever."""
+"""The actor that keeps one broker connected, for ever, and runs the planes that this uplink takes part in."""
 
 import asyncio
 import logging
 import secrets
-from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from msgspec import Struct
 
-from fieldhand.actors.capabilities.door import Door
-from fieldhand.actors.kernel.actor import Actor
-from fieldhand.actors.kernel.message import ActorError, Ref, Request
-from fieldhand.actors.uplink.commands import Commands, Unanswerable
+from fieldhand.actors.kernel.actor import Actor, Later
+from fieldhand.actors.kernel.message import ActorError, Message, Priority, Ref, Request, Unavailable
+from fieldhand.actors.uplink.announcer import Announcer
+from fieldhand.actors.uplink.commands import Commands
+from fieldhand.actors.uplink.connector import Connector
+from fieldhand.actors.uplink.listener import NetworkListener
+from fieldhand.actors.uplink.node_plane import NodePlane
 from fieldhand.actors.uplink.outbox import DescribeOutbox, OutboxMessage
 from fieldhand.actors.uplink.pump import Pump
+from fieldhand.actors.uplink.reports import Reports
+from fieldhand.actors.uplink.speaker import Route, Speaker, Surroundings, Unanswerable, joins_ean
+from fieldhand.actors.uplink.state import States
 from fieldhand.config.gateway import Uplink
 from fieldhand.protocols.ean import topics
-from fieldhand.protocols.ean.broker import Broker, BrokerError, Incoming, Outgoing, new_broker
+from fieldhand.protocols.ean.broker import Broker, BrokerError, Incoming, TooLarge
+from fieldhand.protocols.ean.discovery import GRACEFUL_SHUTDOWN
+from fieldhand.protocols.ean.messages import InvokeRequest, RemoteResponse
 
 log = logging.getLogger(__name__)
 
-FIRST_RETRY, LONGEST_RETRY = 0.1, 0.5
-# A broker that has said no will say it again, and may count the attempts.
-RETRY_AFTER_REFUSAL = 5.0
-QUICK_CONNECT, PATIENT_CONNECT = 1.2, 15.0
-# A link that was quick may have become slow, so after this long some attempts get more time.
-PATIENT_AFTER = 120.0
-DRAIN_WITHIN = 1.5
+DRAIN_WITHIN, GOODBYE_WITHIN = 1.5, 1.0
 MOST_REQUESTS_OPEN = 4096
 
 
@@ -38,115 +40,212 @@ class Connection(Struct):
     received: int = 0
     # Messages that could be neither understood nor answered.
     discarded: int = 0
+    # What is wrong although it is connected.
+    problem: str = ""
 
 
 class DescribeConnection(Request[Connection]):
     pass
 
 
-class UplinkActor(Actor[DescribeConnection]):
-    def __init__(self, settings: Uplink, door: Door, outbox: Ref[OutboxMessage]) -> None:
+class Changed(Message):
+    """The agent's settings or health have changed, and perhaps its devices."""
+
+    devices: bool
+
+    def merge_key(self) -> bool:
+        return self.devices
+
+
+class WillReturn(Message):
+    """The coming stop is only for new settings, so EdgeOS should keep the agent."""
+
+    lane = Priority.CONTROL
+
+
+class Forward(Request[RemoteResponse | None]):
+    """None if no reply came by the deadline."""
+
+    request: InvokeRequest
+    deadline: float
+
+
+UplinkMessage = DescribeConnection | Changed | WillReturn | Forward
+
+
+class UplinkActor(Actor[UplinkMessage]):
+    def __init__(self, settings: Uplink, around: Surroundings, outbox: Ref[OutboxMessage]) -> None:
         self._settings = settings
-        self._door = door
         self._outbox = outbox
-        self._time = asyncio.get_running_loop().time
         self._state = Connection()
-        self._broker: Broker | None = None
         self._open_requests = 0
-        self._connect_took: float | None = None
-        self._patient_at = 0.0
+        self._will_return = self._leaving = False
+        self._speaker = speaker = Speaker(settings, around)
         # Unique, or two gateways given one id would throw each other off the broker without a word.
-        self._client_id = f"{door.agent.id}-{settings.id}-{secrets.token_hex(3)}"
-        commands = Commands(settings, door, self._send)
-        self._routes: dict[str, Callable[[Incoming], Awaitable[None]]] = {
-            topics.invoke(door.agent.id): commands.invoke,
-            topics.invoke_status(door.agent.id): commands.query_status,
-        }
+        self._client_id = settings.client_id or f"{speaker.id}-{settings.id}-{secrets.token_hex(3)}"
+        self._pump = Pump(outbox)
+        self._reports = Reports(speaker)
+        self._announcer = Announcer(speaker, self._reports.resend)
+        self._listener = NetworkListener(speaker, self._announcer.remind_others)
+        self._node = NodePlane(speaker, self._reports.resend)
+        self._states = States(speaker)
+        self._in_ean = joins_ean(around.door.agent, settings)
+        self._discovers = self._in_ean and around.door.agent.discovery_enabled
 
     async def start(self) -> None:
-        self.spawn(self._stay_connected())
+        self._session = self.spawn(self._stay_connected())
 
-    async def receive(self, message: DescribeConnection) -> Any:
-        return self._state
+    async def receive(self, message: UplinkMessage) -> Any:
+        match message:
+            case DescribeConnection():
+                broker = self._speaker.broker
+                denial = f"the broker bars {', '.join(broker.denied)}" if broker and broker.denied else ""
+                self._state.problem = self._pump.problem or denial
+                return self._state
+            case Forward():
+                return Later(self._forward(message))
+            case WillReturn():
+                self._will_return = True
+            case Changed():
+                self._announcer.changed()
+                if message.devices:
+                    self._reports.resend()
+        return None
 
     async def finish(self) -> None:
-        with suppress(TimeoutError, BrokerError, ActorError):
+        with suppress(TimeoutError, ActorError):
             async with asyncio.timeout(DRAIN_WITHIN):
-                while self._broker and (
+                while self._state.connected and (
                     self._open_requests or (await self._outbox.ask(DescribeOutbox())).messages
                 ):
                     await asyncio.sleep(0.01)
-        if broker := self._broker:
-            self._broker = None
-            await broker.close(gracefully=True)
+        self._leaving = True
+        self._session.cancel()
+        if self._state.connected and (broker := self._speaker.broker):
+            with suppress(TimeoutError, BrokerError):
+                async with asyncio.timeout(GOODBYE_WITHIN):
+                    await self._say_goodbye(broker)
+
+    async def _say_goodbye(self, broker: Broker) -> None:
+        if self._discovers:
+            await broker.publish(
+                self._announcer.offline("reconfigured" if self._will_return else GRACEFUL_SHUTDOWN)
+            )
+        if self._settings.v1_command_enabled and not self._will_return:
+            await broker.publish(self._node.unregistration())
+        await broker.confirmed()
+        await broker.close(gracefully=True)
+
+    async def close(self) -> None:
+        self._leaving = True
+        if self._speaker.broker:
+            await self._speaker.broker.close()
 
     async def _stay_connected(self) -> None:
-        wait = FIRST_RETRY
+        connector = Connector(self._settings)
         while True:
-            broker, began = new_broker(self._settings), self._time()
+            broker, allowed = connector.next_attempt()
+            self._speaker.broker = broker
             try:
-                await self._connect(broker)
+                await self._connect(broker, allowed)
+                connector.connected()
                 await self._run(broker)
             except* BrokerError as failures:
-                self._note_down(str(failures.exceptions[0]))
-            finally:
-                self._broker = None
-                await broker.close()
-            wait = FIRST_RETRY if self._time() - began > PATIENT_CONNECT else min(2 * wait, LONGEST_RETRY)
-            await asyncio.sleep(RETRY_AFTER_REFUSAL if broker.refused else wait)
+                reason = str(_first(failures))
+            was_connected, self._speaker.broker = self._state.connected, None
+            if was_connected or not self._state.error:
+                log.warning("uplink %s to %r is down: %s", self._settings.id, broker.address, reason)
+            self._state.connected, self._state.error = False, reason
+            await broker.close()
+            await asyncio.sleep(connector.pause_after(broker, was_connected=was_connected))
 
-    async def _connect(self, broker: Broker) -> None:
-        """Gives up early on a link known to be quick, so that a broker's return is noticed at once."""
-        began = self._time()
-        if self._connect_took is None or began > self._patient_at:
-            allowed, self._patient_at = PATIENT_CONNECT, began + PATIENT_AFTER
-        else:
-            allowed = min(max(QUICK_CONNECT, 3 * self._connect_took), PATIENT_CONNECT)
+    async def _connect(self, broker: Broker, allowed: float) -> None:
         try:
             async with asyncio.timeout(allowed):
-                await broker.open(self._settings, self._client_id)
-                self._broker = broker
-                await broker.subscribe(self._routes, self._take)
+                await broker.open(
+                    self._client_id, self._announcer.offline("connection_lost") if self._discovers else None
+                )
+                await broker.subscribe(
+                    {topic: partial(self._take, route) for topic, route in self._routes().items()}
+                )
         except TimeoutError:
             raise BrokerError("no answer") from None
-        self._connect_took = self._time() - began
-
-    async def _run(self, broker: Broker) -> None:
-        log.info("uplink %s is connected to %r", self._settings.id, self._settings.address)
+        log.info("uplink %s is connected to %r", self._settings.id, broker.address)
         self._state.connected, self._state.error = True, ""
         self._state.connects += 1
-        pump = Pump(broker, self._outbox)
+
+    def _routes(self) -> dict[str, Route]:
+        commands, routes = Commands(self._speaker), self._listener.v1_routes()
+        if self._in_ean:
+            routes |= commands.ean_routes() | self._states.routes() | self._listener.ean_routes()
+        if self._discovers:
+            routes |= self._announcer.routes()
+        if self._settings.v1_command_enabled:
+            routes |= commands.v1_routes() | self._node.routes()
+        return routes
+
+    async def _run(self, broker: Broker) -> None:
+        async with asyncio.TaskGroup() as tasks:
+            if self._discovers:
+                await self._announcer.greet()
+                tasks.create_task(self._announcer.keep_announcing())
+                tasks.create_task(self._announcer.keep_beating())
+                tasks.create_task(self._announcer.keep_reminding())
+            if self._settings.v1_command_enabled:
+                await self._node.register()
+                tasks.create_task(self._node.keep_beating())
+            tasks.create_task(self._stream(broker, tasks))
+            raise BrokerError(await asyncio.shield(broker.lost))
+
+    async def _stream(self, broker: Broker, tasks: asyncio.TaskGroup) -> None:
+        """EdgeOS must know a device before its data comes."""
+        streams = self._settings.streams
+        if "data" in streams:
+            await self._reports.send()
+            tasks.create_task(self._reports.keep_reporting())
+        if "delta" in streams and self._in_ean:
+            tasks.create_task(self._send_base_for_deltas())
+        await self._pump.run(
+            broker, self._speaker.v1.data("_") if "data" in streams else topics.event(self._speaker.id)
+        )
+
+    async def _send_base_for_deltas(self) -> None:
+        """Behind the backlog, whose older deltas would otherwise land on top of it."""
+        await self._pump.caught_up.wait()
+        if self._speaker.door.agent.shadow_delta_publish:
+            await self._states.send_all()
+
+    async def _forward(self, message: Forward) -> RemoteResponse | None:
+        if not self._state.connected:
+            raise Unavailable(f"uplink {self._settings.id} is down")
         try:
-            async with asyncio.TaskGroup() as tasks:
-                tasks.create_task(pump.send())
-                tasks.create_task(pump.confirm())
-                raise BrokerError(await asyncio.shield(broker.lost))
-        finally:
-            self._patient_at = self._time() + PATIENT_AFTER
+            async with asyncio.timeout_at(message.deadline):
+                return await self._listener.invoke(message.request)
+        except TimeoutError:
+            return None
+        except (BrokerError, TooLarge) as error:
+            raise Unavailable(f"uplink {self._settings.id} did not take the request: {error}") from None
 
-    def _note_down(self, reason: str) -> None:
-        if reason != "closed" and (self._state.connected or not self._state.error):
-            log.warning("uplink %s to %r is down: %s", self._settings.id, self._settings.address, reason)
-        self._state.connected, self._state.error = False, reason
-
-    def _take(self, incoming: Incoming) -> None:
+    def _take(self, route: Route, incoming: Incoming) -> None:
         self._state.received += 1
-        if self._open_requests < MOST_REQUESTS_OPEN and (route := self._routes.get(incoming.topic)):
+        if self._open_requests < MOST_REQUESTS_OPEN and not self._leaving:
             self._open_requests += 1
             self.spawn(self._serve(route, incoming))
         else:
             self._state.discarded += 1
 
-    async def _serve(self, route: Callable[[Incoming], Awaitable[None]], incoming: Incoming) -> None:
+    async def _serve(self, route: Route, incoming: Incoming) -> None:
         try:
             await route(incoming)
-        except (Unanswerable, BrokerError) as error:
+        except (Unanswerable, BrokerError, TooLarge) as error:
             self._state.discarded += 1
-            log.debug("a message on %s is dropped: %s", incoming.topic, error)
+            log.debug("a message on %r is dropped: %s", incoming.topic, error)
+        except Exception:  # whatever anyone publishes, the connection stays
+            self._state.discarded += 1
+            log.exception("a message on %r is dropped", incoming.topic)
         finally:
             self._open_requests -= 1
 
-    async def _send(self, message: Outgoing) -> None:
-        if self._broker is None:
-            raise BrokerError("not connected")
-        await self._broker.publish(message)
+
+def _first(error: BaseException) -> BaseException:
+    return _first(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error

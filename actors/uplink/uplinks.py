@@ -7,14 +7,23 @@ from urllib.parse import quote
 
 from msgspec import structs
 
-from fieldhand.actors.capabilities.door import Door
 from fieldhand.actors.kernel.mailbox import Overflow
-from fieldhand.actors.kernel.message import ActorError
+from fieldhand.actors.kernel.message import ActorError, Unavailable
 from fieldhand.actors.kernel.supervisor import Cell, Supervisor
 from fieldhand.actors.uplink.outbox import DescribeOutbox, Outbox, OutboxMessage, OutboxStatus, Resize
-from fieldhand.actors.uplink.publisher import Outlet
-from fieldhand.actors.uplink.uplink import Connection, DescribeConnection, UplinkActor
+from fieldhand.actors.uplink.publisher import Audience, Outlet
+from fieldhand.actors.uplink.speaker import Surroundings, joins_ean
+from fieldhand.actors.uplink.uplink import (
+    Changed,
+    Connection,
+    DescribeConnection,
+    Forward,
+    UplinkActor,
+    UplinkMessage,
+    WillReturn,
+)
 from fieldhand.config.gateway import Agent, Uplink
+from fieldhand.protocols.ean.messages import RemoteResponse
 
 MESSAGE_BACKLOG_BYTES = 16 << 20
 
@@ -30,72 +39,105 @@ class UplinkStatus(Connection, kw_only=True):
 class _Running(NamedTuple):
     agent: Agent
     settings: Uplink
-    cell: Cell[DescribeConnection]
+    cell: Cell[UplinkMessage]
+
+
+def _connection_settings(agent: Agent, uplink: Uplink) -> tuple[object, ...]:
+    """What cannot change without a new connection."""
+    fixed = structs.replace(uplink, outbox_size=1 << 16)
+    return agent.id, agent.discovery_enabled, joins_ean(agent, uplink), fixed
 
 
 class Uplinks:
-    def __init__(self, supervisor: Supervisor, door: Door, folder: Path) -> None:
-        self.outlets: list[Outlet] = []
+    def __init__(
+        self, supervisor: Supervisor, around: Surroundings, audience: Audience, folder: Path
+    ) -> None:
         self._supervisor = supervisor
-        self._door = door
+        self._around = around
+        self._audience = audience
         self._folder = folder
         self._wanted: dict[str, Uplink] = {}
         self._running: dict[str, _Running] = {}
         self._outboxes: dict[str, Cell[OutboxMessage]] = {}
 
-    async def configure(self, uplinks: tuple[Uplink, ...]) -> None:
-        """An uplink whose settings change connects anew, and keeps its outbox."""
-        self._wanted = wanted = {uplink.id: uplink for uplink in uplinks if uplink.enable}
-        for name, settings in wanted.items():
+    def open_outboxes(self, agent: Agent, uplinks: tuple[Uplink, ...]) -> None:
+        """From now on messages go to these uplinks, whether or not `connect` has followed."""
+        self._wanted = {uplink.id: uplink for uplink in uplinks if uplink.enable}
+        for name, settings in self._wanted.items():
             if name not in self._outboxes:
-                self._start_outbox(name)
+                self._start_outbox(settings)
             self._outboxes[name].tell(Resize(settings.outbox_size))
-        self.outlets = [Outlet(settings, self._outboxes[name]) for name, settings in wanted.items()]
-        changed = [
-            n
-            for n, was in self._running.items()
-            if (was.agent, was.settings) != (self._door.agent, wanted.get(n))
-        ]
-        await self._supervisor.stop(*(self._running.pop(name).cell for name in changed))
+        self._audience.agent = agent
+        self._audience.outlets = [Outlet(agent, s, self._outboxes[name]) for name, s in self._wanted.items()]
+
+    async def connect(self) -> None:
+        """An uplink whose settings have changed connects anew, and keeps its outbox."""
+        agent, wanted, leaving = self._audience.agent, self._wanted, []
+        for name, was in list(self._running.items()):
+            now = wanted.get(name)
+            if not now or _connection_settings(agent, now) != _connection_settings(was.agent, was.settings):
+                leaving.append(self._running.pop(name).cell)
+                if now and agent.id == was.agent.id:
+                    was.cell.tell(WillReturn())
+        await self._supervisor.stop(*leaving)
         await self._supervisor.stop(
             *(self._outboxes.pop(name) for name in self._outboxes.keys() - wanted.keys())
         )
         for name, settings in wanted.items():
             if name not in self._running:
-                self._connect(settings)
+                self._start_connection(agent, settings)
+
+    def announce(self, *, devices: bool) -> None:
+        for running in self._running.values():
+            running.cell.tell(Changed(devices))
+
+    async def forward(self, uplinks: list[str], request: Forward) -> RemoteResponse | None:
+        """By the first of them that takes it."""
+        refusal = Unavailable("no uplink reaches it")
+        for name in uplinks:
+            try:
+                if running := self._running.get(name):
+                    return await running.cell.ask(request)
+            except Unavailable as error:
+                refusal = error
+        raise refusal
 
     async def status(self) -> list[UplinkStatus]:
         return await asyncio.gather(*map(self._status, self._running.values()))
 
-    def _start_outbox(self, name: str) -> None:
+    def _start_outbox(self, settings: Uplink) -> None:
         def create() -> Outbox:
-            return Outbox(self._folder / quote(name, safe=""), self._wanted[name].outbox_size)
+            return Outbox(
+                self._folder / quote(settings.id, safe=""),
+                self._wanted.get(settings.id, settings).outbox_size,
+            )
 
-        self._outboxes[name] = self._supervisor.spawn(
-            f"outbox:{name}", create, MESSAGE_BACKLOG_BYTES, Overflow.DROP_OLDEST
-        )
-
-    def _connect(self, settings: Uplink) -> None:
-        outbox = self._outboxes[settings.id]
         cell = self._supervisor.spawn(
-            f"uplink:{settings.id}", lambda: UplinkActor(settings, self._door, outbox)
+            f"outbox:{settings.id}", create, MESSAGE_BACKLOG_BYTES, Overflow.DROP_OLDEST
         )
-        self._running[settings.id] = _Running(self._door.agent, settings, cell)
+        self._outboxes[settings.id] = cell
+
+    def _start_connection(self, agent: Agent, settings: Uplink) -> None:
+        def create() -> UplinkActor:
+            return UplinkActor(settings, self._around, self._outboxes[settings.id])
+
+        cell = self._supervisor.spawn(f"uplink:{settings.id}", create, 512, Overflow.MERGE)
+        self._running[settings.id] = _Running(agent, settings, cell)
 
     async def _status(self, running: _Running) -> UplinkStatus:
-        settings, outbox = running.settings, self._outboxes[running.settings.id]
+        settings, outbox = running.settings, self._outboxes.get(running.settings.id)
+        connection, stored = Connection(), None
         try:
-            connection, stored = (
-                await running.cell.ask(DescribeConnection()),
-                await outbox.ask(DescribeOutbox()),
-            )
-            stored.dropped += outbox.mailbox.dropped
+            connection = await running.cell.ask(DescribeConnection())
+            if outbox:
+                stored = await outbox.ask(DescribeOutbox())
+                stored.dropped += outbox.mailbox.dropped
         except ActorError as error:
-            connection, stored = Connection(error=str(error)), None
+            connection = structs.replace(connection, error=str(error))
         return UplinkStatus(
-            *structs.astuple(connection),
+            **structs.asdict(connection),
             id=settings.id,
-            url=repr(settings.address),
+            url=",".join(map(repr, settings.addresses)),
             transport=settings.address.transport,
             permission=settings.permission,
             outbox=stored,

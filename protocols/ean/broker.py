@@ -3,16 +3,20 @@
 import asyncio
 import ssl
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple, TypeVar
 
-from fieldhand.config.gateway import Uplink
+from fieldhand.config.gateway import BrokerAddress, Uplink
+
+T = TypeVar("T")
 
 
 class Outgoing(NamedTuple):
     topic: str
     payload: bytes
     qos: int = 1
+    # The header's `message_id`, by which JetStream tells a repeat.
+    id: str = ""
     retain: bool = False
     # The topic is a NATS subject already.
     verbatim: bool = False
@@ -24,6 +28,8 @@ class Incoming(NamedTuple):
     retained: bool = False
     # NATS's own reply subject.
     inbox: str = ""
+    # It came by the NATS subject form that is not the configured one.
+    other_form: bool = False
 
 
 Handler = Callable[[Incoming], None]
@@ -37,60 +43,90 @@ class TooLarge(Exception):
     """The broker has said that it takes no message of this size."""
 
 
+class NotKept(Exception):
+    """The connection is sound, but the broker cannot store messages just now."""
+
+
 class Broker(ABC):
-    def __init__(self) -> None:
+    def __init__(self, settings: Uplink, address: BrokerAddress) -> None:
+        self.settings = settings
+        self.address = address
         # It was reached, and turned us away.
         self.refused = False
+        # Topics that its access rules have been seen to bar.
+        self.denied: list[str] = []
+        self.most_qos = 2
         # Its result is the reason.
         self.lost: asyncio.Future[str] = asyncio.get_running_loop().create_future()
 
     @abstractmethod
-    async def open(self, settings: Uplink, client_id: str) -> None: ...
+    async def open(self, client_id: str, will: Outgoing | None = None) -> None:
+        """Only MQTT has a last will."""
 
     @abstractmethod
-    async def subscribe(self, topics: Iterable[str], handler: Handler) -> None:
-        """Returns once the broker has taken the subscriptions."""
+    async def subscribe(self, handlers: Mapping[str, Handler]) -> None:
+        """Returns once the broker has answered."""
 
     @abstractmethod
     async def publish(self, message: Outgoing) -> None: ...
+
+    async def prepare_to_keep(self, topic: str) -> None:
+        """Raises `NotKept` if messages on this topic would not be stored as configured."""
+        return
+
+    async def publish_to_keep(self, message: Outgoing) -> None:
+        await self.publish(message)
 
     @abstractmethod
     async def confirmed(self) -> None:
         """Returns once the broker has acknowledged all that was published before the call."""
 
+    async def kept(self) -> None:
+        """Like `confirmed`, for `publish_to_keep`. May raise `NotKept`."""
+        await self.confirmed()
+
+    def cluster(self) -> list[BrokerAddress]:
+        """The other nodes that this one has named."""
+        return []
+
     @abstractmethod
     async def close(self, *, gracefully: bool = False) -> None: ...
+
+    def _login(self) -> tuple[str, str]:
+        first = self.settings.address
+        username = self.settings.username or self.address.username or first.username
+        return username, self.settings.password or self.address.password or first.password
+
+    def _tls_context(self) -> ssl.SSLContext | None:
+        """The files are read at each connection, so that a renewed certificate needs no restart."""
+        if not self.address.encrypted:
+            return None
+        context = ssl.create_default_context(cafile=self.settings.ca_file or None)
+        if self.settings.cert_file:
+            context.load_cert_chain(self.settings.cert_file, self.settings.key_file, password="")
+        return context
 
     def _lose(self, reason: str) -> None:
         if not self.lost.done():
             self.lost.set_result(reason)
 
-    async def _unless_lost(self, future: "asyncio.Future[Any]") -> None:
+    async def _unless_lost(self, future: "asyncio.Future[T]") -> T:
         try:
-            await asyncio.wait([future, self.lost], return_when=asyncio.FIRST_COMPLETED)
+            either: list[asyncio.Future[Any]] = [future, self.lost]
+            await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
         finally:
             unfinished = future.cancel()
         if unfinished:
             raise BrokerError(self.lost.result())
-        future.result()
+        return future.result()
 
 
-def new_broker(settings: Uplink) -> Broker:
+def new_broker(settings: Uplink, address: BrokerAddress) -> Broker:
     """Imports only the client library that is needed."""
-    if settings.address.transport == "mqtt":
+    if address.transport == "mqtt":
         from fieldhand.protocols.ean.mqtt import MqttBroker
 
-        return MqttBroker()
+        return MqttBroker(settings, address)
     from fieldhand.protocols.ean.nats import NatsBroker
 
-    return NatsBroker()
-
-
-def tls_context(settings: Uplink) -> ssl.SSLContext | None:
-    if not settings.address.encrypted:
-        return None
-    return ssl.create_default_context(cafile=settings.ca_file or None)
-
-
-def login(settings: Uplink) -> tuple[str, str]:
-    return settings.username or settings.address.username, settings.password or settings.address.password
+    return NatsBroker(settings, address)

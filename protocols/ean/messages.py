@@ -54,7 +54,7 @@ class Envelope(Struct):
 
 
 class Options(Struct, omit_defaults=True):
-    timeout_sec: Annotated[float, Meta(ge=0, le=3600)] | None = None
+    timeout_sec: Annotated[int, Meta(ge=0, le=3600)] | Annotated[float, Meta(ge=0, le=3600)] | None = None
     priority: Annotated[str | int | None, Meta(description="high, normal or low")] = None
     retry: Annotated[int, Meta(ge=0, le=10, description="Further tries of a failed read")] | None = None
     run_async: bool | None = field(default=None, name="async")
@@ -91,6 +91,20 @@ class InvokeResponse(Struct, omit_defaults=True):
         return cls(invoke_id, code.status, Result(False, now_ms, values, message, code))
 
 
+class RemoteResult(Struct):
+    values: Raw = NULL
+    error: str | None = None
+    error_code: str | None = None
+
+
+class RemoteResponse(Struct):
+    """Another agent's response, which need not keep to our codes."""
+
+    status: Token
+    invoke_id: Token | None = None
+    result: RemoteResult | None = None
+
+
 class Malformed(ValueError):
     """Bytes that are not the message they should be."""
 
@@ -121,6 +135,10 @@ _RUN, _serial = secrets.token_hex(6), count(1)
 def new_id() -> str:
     """Unique across runs, so that a repeated id always means a repeated message."""
     return f"{_RUN}-{next(_serial)}"
+
+
+def is_our_id(message_id: str) -> bool:
+    return message_id.startswith(_RUN)
 
 
 def wrap(

@@ -1,12 +1,13 @@
 """The ways in, each as a function from an invoke's body to the response's."""
 
 import secrets
+import time
 
 from tests.end_to_end.plant import AGENT, INVOKE
 
 
 def envelope(body, source="planner"):
-    header = {"message_id": "m-1", "timestamp": 1790000000000, "source": source, "version": "2.0"}
+    header = {"message_id": "m-1", "timestamp": round(1000 * time.time()), "source": source, "version": "2.0"}
     return {"header": header | {"correlation_id": secrets.token_hex(4)}, "body": body}
 
 

@@ -15,7 +15,7 @@ from unittest.mock import patch
 from fieldhand.actors.capabilities.capability import Caller
 from fieldhand.actors.clock import WallClock
 from fieldhand.actors.kernel.process import in_this_process
-from fieldhand.actors.uplink.publisher import Outlet, Publisher
+from fieldhand.actors.uplink.publisher import Audience, Outlet
 from fieldhand.config.gateway import Uplink
 from fieldhand.config.loading import build
 from fieldhand.protocols.catalog import find_driver
@@ -115,24 +115,26 @@ class Plant:
 
     def tell(self, add):
         """The plant stands in for one more uplink's outbox."""
-        self.published.append(json.loads(add.message.payload)["body"])
+        if "/data/" in add.message.topic:
+            self.published.append(json.loads(add.message.payload)["body"])
 
 
 @asynccontextmanager
 async def running_plant(data, document=None):
     """With no document, the caller scripts the devices first and then calls `start`."""
     plant = Plant(data)
-    tap = Outlet(Uplink(id="tap", url="nats://127.0.0.1"), plant)
+    audience_of = Audience.of
 
-    def tapped_publisher(agent, outlets, *rest):
-        return Publisher(agent, lambda: [*outlets(), tap], *rest)
+    def tapped_audience(audience, stream, device):
+        tap = Outlet(audience.agent, Uplink(id="tap", url="nats://127.0.0.1"), plant)
+        return [*audience_of(audience, stream, device), *([tap] if stream == "data" else [])]
 
     async def open_bus(endpoint, receiver):
         return await plant.buses[int(endpoint.name.rpartition(":")[2])].open(receiver)
 
     with (
         patch.object(TcpEndpoint, "open", open_bus),
-        patch("fieldhand.ui_api.gateway.Publisher", tapped_publisher),
+        patch.object(Audience, "of", tapped_audience),
     ):
         try:
             if document is not None:

@@ -12,6 +12,7 @@ from starlette.routing import Route
 from fieldhand.actors.capabilities.capability import Caller
 from fieldhand.protocols.ean.messages import Code
 from fieldhand.ui_api.api.capability_routes import capability_endpoints
+from fieldhand.ui_api.api.event_stream import event_stream
 from fieldhand.ui_api.api.openapi import openapi_document
 from fieldhand.ui_api.api.routing import Endpoint, ErrorBody, HttpError, json_response
 from fieldhand.ui_api.gateway import Gateway
@@ -23,10 +24,7 @@ _PROMETHEUS_TEXT = "text/plain; version=0.0.4"
 
 def create_app(gateway: Gateway, admin_token: str) -> Starlette:
     def identify(request: HTTPConnection) -> Caller:
-        scheme, _, token = request.headers.get("authorization", "").partition(" ")
-        if scheme.lower() != "bearer" or not secrets.compare_digest(
-            token.strip().encode(), admin_token.encode()
-        ):
+        if not secrets.compare_digest(_token_of(request).encode(), admin_token.encode()):
             message = "send 'Authorization: Bearer TOKEN'; the token is in admin.token, in the data folder"
             raise HttpError(401, message, Code.UNAUTHENTICATED)
         return ADMINISTRATOR
@@ -55,9 +53,19 @@ def create_app(gateway: Gateway, admin_token: str) -> Starlette:
         Endpoint("GET", "/openapi.json", "This document", document, dict[str, Any]),
     ]
     return Starlette(
-        routes=[route(e) for e in endpoints],
+        routes=[*map(route, endpoints), event_stream(gateway.door, gateway.events, identify)],
         exception_handlers=dict.fromkeys((HttpError, HTTPException, Exception), _refuse),
     )
+
+
+def _token_of(request: HTTPConnection) -> str:
+    scheme, _, token = request.headers.get("authorization", "").partition(" ")
+    if scheme.lower() == "bearer":
+        return token.strip()
+    match request.scope.get("subprotocols"):
+        case ["bearer", offered]:  # a browser's WebSocket can set no other header
+            return str(offered)
+    return request.headers.get("token", "")  # as the Go gateway's clients send it
 
 
 async def _refuse(request: Request, error: Exception) -> Response:

@@ -1,12 +1,12 @@
 """The routes under /api/capability."""
 
-from msgspec import Struct
 from starlette.requests import Request
 from starlette.responses import Response
 
 from fieldhand.actors.capabilities.capability import Caller, Category
 from fieldhand.actors.capabilities.door import Door
 from fieldhand.actors.capabilities.registry import describe
+from fieldhand.actors.uplink.capabilities import AgentList, CapabilityList, EventList, HistoryArguments
 from fieldhand.protocols.ean.discovery import CapabilityDescriptor
 from fieldhand.protocols.ean.messages import (
     INVOKE_REQUEST,
@@ -16,24 +16,35 @@ from fieldhand.protocols.ean.messages import (
     Malformed,
     decode,
 )
-from fieldhand.ui_api.api.routing import Endpoint, HttpError, json_response, read_body
+from fieldhand.ui_api.api.routing import (
+    Endpoint,
+    HttpError,
+    json_response,
+    query_as,
+    query_fields,
+    read_body,
+    values_of,
+)
 from fieldhand.ui_api.gateway import AgentStatus
-
-
-class CapabilityList(Struct):
-    count: int
-    capabilities: list[CapabilityDescriptor]
 
 
 def capability_endpoints(door: Door) -> list[Endpoint]:
     async def status(request: Request, caller: Caller) -> Response:
-        result = (await door.invoke(caller, InvokeRequest(capability="system.status"))).result
-        if not result.success:
-            raise HttpError(503, result.error or "", result.error_code or Code.FAILED)
-        return json_response(result.values)
+        return json_response(await values_of(door, caller, "system.status"))
+
+    async def agents(request: Request, caller: Caller) -> Response:
+        return json_response(await values_of(door, caller, "network.agents"))
+
+    async def offers(request: Request, caller: Caller) -> Response:
+        return json_response(await values_of(door, caller, "network.capabilities", request.path_params))
+
+    async def history(request: Request, caller: Caller) -> Response:
+        return json_response(
+            await values_of(door, caller, "events.history", query_as(request, HistoryArguments))
+        )
 
     async def list_all(request: Request, caller: Caller) -> Response:
-        found = [describe(capability, door.agent.id) for capability in door.registry]
+        found = [describe(capability, door.agent) for capability in door.registry]
         for field in ("category", "permission"):
             if wanted := request.query_params.get(field):
                 found = [descriptor for descriptor in found if getattr(descriptor, field) == wanted]
@@ -42,7 +53,7 @@ def capability_endpoints(door: Door) -> list[Endpoint]:
     async def show_one(request: Request, caller: Caller) -> Response:
         if not (capability := door.registry.find(request.path_params["id"])):
             raise HttpError(404, "no such capability", Code.UNKNOWN_CAPABILITY)
-        return json_response(describe(capability, door.agent.id))
+        return json_response(describe(capability, door.agent))
 
     async def invoke(request: Request, caller: Caller) -> Response:
         try:
@@ -70,5 +81,21 @@ def capability_endpoints(door: Door) -> list[Endpoint]:
         Endpoint("GET", f"{base}/list", "List the capabilities", list_all, CapabilityList, query=filters),
         Endpoint(
             "GET", f"{base}/list/{{id}}", "One capability, with its schemas", show_one, CapabilityDescriptor
+        ),
+        Endpoint("GET", f"{base}/discovery/agents", "The other agents", agents, AgentList),
+        Endpoint(
+            "GET",
+            f"{base}/discovery/agents/{{agent_id:path}}/capabilities",
+            "What another agent offers",
+            offers,
+            CapabilityList,
+        ),
+        Endpoint(
+            "GET",
+            f"{base}/events/history",
+            "The latest events, newest first",
+            history,
+            EventList,
+            query=query_fields(HistoryArguments),
         ),
     ]

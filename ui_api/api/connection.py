@@ -43,6 +43,10 @@ class GuardedConnection(HttpToolsProtocol):
         self._timer.cancel()
         super().on_headers_complete()
 
+    def handle_websocket_upgrade(self) -> None:
+        self._timer.cancel()
+        super().handle_websocket_upgrade()
+
     def on_body(self, body: bytes) -> None:
         self._head_bytes = 0
         super().on_body(body)
@@ -54,3 +58,10 @@ class GuardedConnection(HttpToolsProtocol):
 
     def _await_head(self) -> None:
         self._timer = self.loop.call_later(HEAD_WITHIN, self.transport.close)
+
+
+def open_websocket(**arguments: Any) -> asyncio.Protocol:
+    """Imports the library only for a gateway on which someone opens one."""
+    from uvicorn.protocols.websockets.websockets_sansio_impl import WebSocketsSansIOProtocol
+
+    return WebSocketsSansIOProtocol(**arguments)

@@ -35,12 +35,14 @@ class Listener:
     def serve(self, app: Any) -> None:
         import uvicorn
 
-        from fieldhand.ui_api.api.connection import GuardedConnection
+        from fieldhand.ui_api.api.connection import GuardedConnection, open_websocket
 
         config = uvicorn.Config(
             app,
             http=GuardedConnection,
-            ws="none",
+            ws=open_websocket,  # type: ignore[arg-type]
+            ws_max_size=4096,
+            ws_per_message_deflate=False,
             lifespan="off",
             log_config=None,
             log_level="error",

@@ -44,6 +44,8 @@ async def _agent(gateway: Gateway, snapshot: _Snapshot) -> None:
         "Hits as a share of hits and misses",
         hits / (hits + misses) if hits + misses else 1,
     )
+    add("events_total", "Events made", status.events.published)
+    add("events_merged_total", "Point changes merged into a later event", status.events.merged)
     for outcome, count in gateway.door.responses.items():
         add("invokes_total", "Invokes answered", count, status=outcome)
     for uplink in status.uplinks:

@@ -3,16 +3,28 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeVar
 
-from msgspec import Struct
-from starlette.requests import ClientDisconnect, Request
+import msgspec
+from msgspec import Raw, Struct
+from starlette.requests import ClientDisconnect, HTTPConnection, Request
 from starlette.responses import Response
 
 from fieldhand.actors.capabilities.capability import Caller
-from fieldhand.protocols.ean.messages import MOST_REQUEST_BYTES, Code, encode
+from fieldhand.actors.capabilities.door import Door
+from fieldhand.protocols.ean.messages import MOST_REQUEST_BYTES, Code, InvokeRequest, encode
 
+T = TypeVar("T")
 BODY_WITHIN = 30.0
+_HTTP_STATUSES = {
+    Code.UNKNOWN_DEVICE: 404,
+    Code.UNKNOWN_CAPABILITY: 404,
+    Code.OTHER_AGENT: 404,
+    Code.FORBIDDEN: 403,
+    Code.DUPLICATE: 409,
+    Code.BUSY: 429,
+    Code.DEADLINE: 504,
+}
 
 
 @dataclass(frozen=True)
@@ -58,3 +70,25 @@ async def read_body(request: Request, most_bytes: int = MOST_REQUEST_BYTES) -> b
     except (TimeoutError, ClientDisconnect):
         raise HttpError(408, "the request's body did not arrive") from None
     return bytes(body)
+
+
+def query_as(request: HTTPConnection, kind: type[T]) -> T:
+    """A parameter left empty, as a form sends it, counts as not given."""
+    try:
+        return msgspec.convert({k: v for k, v in request.query_params.items() if v}, kind, strict=False)
+    except msgspec.ValidationError as error:
+        raise HttpError(400, f"bad query: {error}") from None
+
+
+def query_fields(kind: type[Struct]) -> dict[str, Any]:
+    return {field.name: field.type for field in msgspec.structs.fields(kind)}
+
+
+async def values_of(door: Door, caller: Caller, capability: str, arguments: object = None) -> Raw:
+    """For a route that is a plain view of a capability."""
+    request = InvokeRequest(capability=capability, arguments=Raw(encode(arguments)))
+    result = (await door.invoke(caller, request)).result
+    if result.success:
+        return result.values
+    code = result.error_code or Code.FAILED
+    raise HttpError(400 if result.bad_request else _HTTP_STATUSES.get(code, 503), result.error or "", code)

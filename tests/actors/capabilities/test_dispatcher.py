@@ -31,7 +31,7 @@ def verdict(response):
         ("write_points", WRITE, {"caller": VIEWER}, ("rejected", "E006"), "needs write"),
         ("system.audit", None, {"caller": OPERATOR}, ("rejected", "E006"), "needs admin"),
         ("read_pionts", A, {}, ("rejected", "E009"), "did you mean 'read_points'"),
-        ("write_points", WRITE, {"target": "gw2"}, ("rejected", "E010"), "this is gw1"),
+        ("write_points", WRITE, {"target": "gw2"}, ("rejected", "E010"), "no agent 'gw2'"),
         ("", A, {}, ("rejected", "E012"), "name a capability"),
     ],
 )
@@ -49,7 +49,7 @@ async def test_the_device_and_not_the_prefix_decides_the_driver(plant, name):
 
 
 async def test_every_capability_has_an_object_schema_for_its_input(plant):
-    described = {c.id: describe(c, "gw1") for c in plant.gateway.door.registry}
+    described = {c.id: describe(c, plant.gateway.door.agent) for c in plant.gateway.door.registry}
     assert {descriptor.input_schema["type"] for descriptor in described.values()} == {"object"}
     assert described["modbus_tcp.write_point"].metadata == {
         "driver_command": "WritePoint",

@@ -46,7 +46,7 @@ async def test_a_disabled_device_is_neither_polled_nor_written_nor_good(plant):
     await asyncio.sleep(3)
     response = await plant.invoke("write_points", {"device_id": "meter", "point_id": "p0", "value": 1})
     assert response["result"]["error"] == "meter is disabled"
-    assert (await plant.shadow("meter"))["p0"]["quality"] == "Uncertain"
+    assert (await plant.shadow("meter"))["p0"]["reason"] == "offline: the device is disabled"
     assert len(plant.bus.log) == 1
 
 

@@ -1,0 +1,49 @@
+"""Watches for what makes the agent `degraded`, and tells the network when that changes."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable
+
+from fieldhand.actors.kernel.actor import Actor
+from fieldhand.actors.kernel.message import Message, Ref
+from fieldhand.actors.messages import Alerting, Happened
+
+log = logging.getLogger(__name__)
+
+CHECK_EVERY = 3.0
+# A problem's key, and what to say of it.
+Problems = dict[str, str]
+
+
+class HealthWatch(Actor[Message]):
+    def __init__(
+        self,
+        problems: Callable[[], Awaitable[Problems]],
+        publisher: Ref[Alerting | Happened],
+        set_degraded: Callable[[bool], None],
+    ) -> None:
+        self._problems = problems
+        self._publisher = publisher
+        self._set_degraded = set_degraded
+
+    async def start(self) -> None:
+        self.spawn(self._watch())
+
+    async def _watch(self) -> None:
+        known: Problems = {}
+        while True:
+            await asyncio.sleep(CHECK_EVERY)
+            found = await self._problems()
+            for key in found.keys() ^ known.keys():
+                self._tell(key, found.get(key) or known[key], active=key in found)
+            self._set_degraded(bool(found))
+            known = found
+
+    def _tell(self, key: str, text: str, *, active: bool) -> None:
+        now = asyncio.get_running_loop().time()
+        log.log(logging.WARNING if active else logging.INFO, "%s: %s", "degraded" if active else "over", text)
+        self._publisher.tell(Alerting(key, now, "major", "gateway", text, active))
+        kind = "agent.degraded" if active else "agent.recovered"
+        self._publisher.tell(
+            Happened(kind, now, "error" if active else "info", {"problem": key, "reason": text})
+        )
