@@ -5,6 +5,7 @@ import io
 import os
 import sys
 from importlib import import_module
+from keyword import iskeyword
 
 from fieldhand.config import VERSION
 from fieldhand.config.errors import ConfigError, Invalid
@@ -26,6 +27,17 @@ COMMANDS = {
     "write": ("Write a point and read it back", "fieldhand write meter limit 42.5"),
     "watch": ("Print a device's values as they change", "fieldhand watch meter uab"),
     "invoke": ("Call any capability, or list them", "fieldhand invoke list_points device_id=meter"),
+    "config": ("Show or change the running gateway's configuration", "fieldhand config apply line2.yaml"),
+    "backup": ("Save the running gateway's configuration to a file", "fieldhand backup gw1.backup.json"),
+    "restore": ("Give the running gateway a backup's configuration", "fieldhand restore gw1.backup.json"),
+    "import": (
+        "Take over a Go gateway's configuration from its export",
+        "fieldhand import export.json --dry-run",
+    ),
+    "compare": (
+        "Check every point against what the old gateway publishes",
+        "fieldhand compare export.json --url mqtt://127.0.0.1:1883",
+    ),
 }
 _WITHOUT_RESULT = ("demo", "run")
 
@@ -41,7 +53,7 @@ def parse(words: list[str]) -> argparse.Namespace:
             name, help=summary, description=f"{summary}.", epilog=f"example: {example}"
         )
         if words[:1] == [name]:
-            module = import_module(f"{__package__}.{name}")
+            module = import_module(f"{__package__}.{name}{'_' * iskeyword(name)}")
             module.add_arguments(command)
             if name not in _WITHOUT_RESULT:
                 command.add_argument("--json", action="store_true", help="print only JSON")
