@@ -1,0 +1,108 @@
+"""A proposal: what the copilot suggests, for a person to tick, edit and confirm."""
+
+from typing import Any
+
+from msgspec import Struct
+
+from fieldhand.config.devices import Number, Value
+
+# From this confidence a point is ticked for applying. Below it, a person must tick it.
+TICKED = 0.6
+
+
+class ProtocolModel(Struct):
+    protocol_id: str
+    confidence: float
+    frame_pattern: dict[str, Any] = {}
+
+
+class DriverParameters(Struct):
+    """One device. Points name it in their `channel`."""
+
+    name: str
+    protocol_id: str
+    # `ip`, `port` and `slave_id`. For a serial line, `ip` is empty and `port` is 0.
+    connection: dict[str, Any]
+    # How often the recorded master polled it.
+    interval_sec: float | None = None
+    # The distinct reads seen, as (area, start, count): what the device is known to serve, and is known by.
+    reads: list[tuple[str, int, int]] = []
+    identity: dict[str, Any] = {}
+
+
+class Mapping(Struct, kw_only=True):
+    """Where a value is and how to read it, in the configuration's own fields."""
+
+    address: str
+    datatype: str
+    byte_order: str = "ABCD"
+    scale: Number = 1
+    offset: Number = 0
+    # Any further settings of the point, such as `bits`, `registers` and `enum`.
+    settings: dict[str, Any] = {}
+    # The probability that it goes on reading what the display shows.
+    confidence: float
+    evidence: str = ""
+
+
+class Alternative(Mapping, kw_only=True):
+    channel: str
+    slave_id: int
+
+
+class ProposedPoint(Mapping, kw_only=True):
+    id: str
+    name: str
+    channel: str
+    slave_id: int
+    unit: str = ""
+    readwrite: str = "R"
+    alternatives: list[Alternative] = []
+    # For a tie: the one further reading that would settle it.
+    to_settle: str = ""
+    # A person's own choice, which overrides the confidence.
+    ticked: bool | None = None
+
+    @property
+    def is_ticked(self) -> bool:
+        return self.confidence >= TICKED if self.ticked is None else self.ticked
+
+
+class FrameEvidence(Struct):
+    """The point's own bytes in the reply nearest to a reading, and the value that they decode to."""
+
+    address: str
+    raw_hex: str
+    decoded: Value | None
+    # Unix seconds in the capture, if it has times.
+    time: float | None = None
+
+
+class ValidationCase(Struct):
+    channel: str
+    point_id: str
+    expected_value: Value
+    # In the point's unit: what the display's rounding and the value's own movement allow.
+    tolerance: float
+    frame_evidence: FrameEvidence
+    observation_time: str | None = None
+    # The least and the most that the point read in the capture, for judging a live value.
+    seen_range: tuple[float, float] | None = None
+
+
+class Unmatched(Struct):
+    label: str
+    value: str
+    unit: str
+    reason: str
+
+
+class Proposal(Struct):
+    """A point's `id` is unique within its channel."""
+
+    protocol_model: ProtocolModel
+    driver_parameters: list[DriverParameters] = []
+    points: list[ProposedPoint] = []
+    validation_cases: list[ValidationCase] = []
+    unmatched_observations: list[Unmatched] = []
+    warnings: list[str] = []
