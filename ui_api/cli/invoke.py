@@ -6,7 +6,8 @@ from typing import Any
 
 from fieldhand.config.errors import Invalid, quote
 from fieldhand.ui_api.cli.output import print_json, print_table
-from fieldhand.ui_api.cli.remote import add_daemon_arguments, connect, exit_code, seconds
+from fieldhand.ui_api.cli.remote import connect, exit_code, open_client, reports_errors
+from fieldhand.ui_api.cli.write import add_change_arguments
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -14,30 +15,28 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "arguments", nargs="*", metavar="ARGUMENT", help="name=text, name:=JSON, or a JSON object"
     )
-    parser.add_argument("--id", help="the invoke id; a change is made at most once for it")
-    parser.add_argument(
-        "--timeout", type=seconds, metavar="TIME", help="such as 30s (default: the capability's)"
-    )
-    add_daemon_arguments(parser)
+    add_change_arguments(parser)
 
 
+@reports_errors
 def run(arguments: argparse.Namespace) -> int:
     given = {name: value for word in arguments.arguments for name, value in _parse(word).items()}
-    client = connect(arguments)
     if not arguments.capability:
-        listed = client.capabilities()
+        listed = open_client(arguments).describe().capabilities
         if arguments.json:
             print_json(listed)
         else:
             print_table(
                 ("capability", "permission", "description"),
-                ([c["id"], c["permission"], c["description"]] for c in listed),
+                ([c.id, c.permission, c.description] for c in listed),
             )
         return 0
-    response = client.invoke(arguments.capability, given, invoke_id=arguments.id, timeout=arguments.timeout)
+    response = connect(arguments).invoke(
+        arguments.capability, given, invoke_id=arguments.id, timeout=arguments.timeout
+    )
     if arguments.json:
         print_json(response)
-    elif "values" in response["result"]:
+    elif "values" in (response.get("result") or {}):
         print_json(response["result"]["values"])
     return exit_code(response)
 

@@ -2,37 +2,54 @@
 
 import argparse
 from datetime import datetime
-from typing import Any
+from functools import lru_cache
 
+from fieldhand.protocols.ean.sdk import Failed, PointValue, Reading
 from fieldhand.ui_api.cli.output import cell, print_json, print_table
-from fieldhand.ui_api.cli.remote import add_daemon_arguments, connect, exit_code
+from fieldhand.ui_api.cli.remote import add_daemon_arguments, open_client, reports_errors
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
+def add_point_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("device", metavar="DEVICE", help="an id, name or alias")
     parser.add_argument("points", nargs="*", metavar="POINT", help="ids, addresses or names (default: all)")
-    parser.add_argument("--live", action="store_true", help="ask the device, not its shadow")
     add_daemon_arguments(parser)
 
 
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_point_arguments(parser)
+    parser.add_argument("--live", action="store_true", help="ask the device, not its shadow")
+
+
+@reports_errors
 def run(arguments: argparse.Namespace) -> int:
-    request = {"device_id": arguments.device, "point_ids": arguments.points or None, "live": arguments.live}
-    response = connect(arguments).invoke("read_points", request)
-    if (values := response["result"].get("values")) and arguments.json:
-        print_json(values)
-    elif values:
-        print_table(("point", "value", "quality", "sampled", "reason"), map(_row, values["values"]))
-    return exit_code(response)
+    try:
+        reading = open_client(arguments).read(
+            arguments.device, arguments.points or None, source="device" if arguments.live else "fresh"
+        )
+    except Failed as failure:
+        if failure.response and failure.response.values:  # it says which points failed, and why
+            _show(failure.response.values_as(Reading), as_json=arguments.json)
+        raise
+    _show(reading, as_json=arguments.json)
+    return 0
 
 
-def _row(point: dict[str, Any]) -> list[object]:
-    time = point["timestamp"] and datetime.fromtimestamp(point["timestamp"] / 1000).isoformat(
-        " ", "milliseconds"
+def _show(reading: Reading, *, as_json: bool) -> None:
+    if as_json:
+        print_json(reading)
+        return
+    print_table(
+        ("point", "value", "quality", "sampled", "reason"),
+        ((p.point_id, shown_value(p), p.quality, shown_time(p.timestamp), p.reason) for p in reading.values),
     )
-    return [point["point_id"], shown_value(point), point["quality"], time, point.get("reason", "")]
 
 
-def shown_value(point: dict[str, Any]) -> str:
-    unit = f" {point['unit']}" if point.get("unit") and point["value"] is not None else ""
-    label = f" ({point['label']})" if point.get("label") else ""
-    return cell(point["value"]) + cell(unit + label)
+@lru_cache(maxsize=64)  # the points of one poll share a time
+def shown_time(ms: int | None) -> str:
+    return datetime.fromtimestamp(ms / 1000).isoformat(" ", "milliseconds") if ms else "-"
+
+
+def shown_value(point: PointValue) -> str:
+    unit = f" {point.unit}" if point.unit and point.value is not None else ""
+    label = f" ({point.label})" if point.label else ""
+    return cell(point.value) + cell(unit + label)

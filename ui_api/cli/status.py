@@ -29,7 +29,9 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.json:
         print_json(status)
         return 0
-    print(f"{status['id']} is {status['status']}, up {timedelta(seconds=status['uptime_sec'])}")
+    print(cell(f"{status['id']} is {status['status']}, up {timedelta(seconds=status['uptime_sec'])}"))
+    events = status["events"]
+    print(f"{events['published']} events published, {events['merged']} point changes merged past the budget")
     for problem in status["problems"]:
         print(f"! {cell(problem)}")
     _section(
@@ -62,7 +64,7 @@ def _uplink_row(uplink: dict[str, Any]) -> list[object]:
     outbox = uplink["outbox"] or {}
     stored = [
         outbox.get("messages"),
-        f"{outbox.get('fill_percent', 0)}%",
+        f"{outbox['fill_percent']}%" if outbox else None,
         outbox.get("hours_left"),
         outbox.get("dropped"),
     ]
@@ -71,7 +73,7 @@ def _uplink_row(uplink: dict[str, Any]) -> list[object]:
         uplink["url"],
         "connected" if uplink["connected"] else "down",
         *stored,
-        uplink["error"],
+        "; ".join(filter(None, (uplink["error"], uplink["problem"], outbox.get("error")))),
     ]
 
 

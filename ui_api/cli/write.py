@@ -2,26 +2,47 @@
 
 import argparse
 
+from fieldhand.protocols.ean.sdk import EanError, Written
 from fieldhand.ui_api.cli.output import print_json, print_table
 from fieldhand.ui_api.cli.read import shown_value
-from fieldhand.ui_api.cli.remote import add_daemon_arguments, connect, exit_code
+from fieldhand.ui_api.cli.remote import add_daemon_arguments, open_client, reports_errors, seconds
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("device", metavar="DEVICE", help="an id, name or alias")
     parser.add_argument("point", metavar="POINT", help="an id, address or name")
     parser.add_argument("value", metavar="VALUE", help="in the point's unit, or one of its labels")
+    add_change_arguments(parser)
+
+
+def add_change_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--id", help="the invoke id; a change is made at most once for it")
+    parser.add_argument(
+        "--timeout", type=seconds, metavar="TIME", help="such as 30s (default: the capability's)"
+    )
     add_daemon_arguments(parser)
 
 
+@reports_errors
 def run(arguments: argparse.Namespace) -> int:
-    request = {"device_id": arguments.device, "point_id": arguments.point, "value": arguments.value}
-    response = connect(arguments).invoke("write_points", request)
-    report = response["result"].get("values")
-    if report and arguments.json:
-        print_json(report)
-    elif report and report["outcome"] != "not_written":
-        read_back = shown_value(report["read_back"]) if "read_back" in report else None
-        row = [arguments.point, report.get("value"), report["outcome"], read_back]
+    what = arguments.device, arguments.point, arguments.value
+    try:
+        written = open_client(arguments).write(*what, invoke_id=arguments.id, timeout=arguments.timeout)
+    except EanError as error:
+        report = error.response and error.response.values
+        if error.response and isinstance(report, dict) and {"device_id", "success"} <= report.keys():
+            _show(error.response.values_as(Written), arguments)
+        elif report and arguments.json:
+            print_json(report)
+        raise
+    _show(written, arguments)
+    return 0
+
+
+def _show(written: Written, arguments: argparse.Namespace) -> None:
+    outcome = written.outcome or ("written" if written.success else "not_written")
+    if arguments.json:
+        print_json(written)
+    elif outcome != "not_written":
+        row = arguments.point, written.value, outcome, written.read_back and shown_value(written.read_back)
         print_table(("point", "sent", "outcome", "read back"), [row])
-    return exit_code(response)
