@@ -58,8 +58,9 @@ class HttpPool:
                 link.writer.transport.abort()
 
     def close(self) -> None:
-        while self._idle:
-            self._idle.pop()[1].writer.transport.abort()
+        for _, link in self._idle:
+            link.writer.transport.abort()
+        self._idle.clear()
 
     def _reuse(self) -> _Link | None:
         while self._idle:
