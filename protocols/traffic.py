@@ -71,3 +71,5 @@ class Traffic(Struct):
     # What a device said of itself, such as its vendor and product code.
     identities: dict[Source, dict[str, Any]] = {}
     warnings: list[str] = []
+    # Every device that was addressed, even if only with a write or a diagnostic.
+    sources: list[Source] = []

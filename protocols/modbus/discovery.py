@@ -12,6 +12,7 @@ from msgspec import Struct, to_builtins
 from fieldhand.config.errors import Invalid, quote
 from fieldhand.protocols.driver import DiscoveryFailed
 from fieldhand.protocols.modbus import pdu
+from fieldhand.protocols.modbus.identity import OBJECT_NAMES, printable, take_objects
 from fieldhand.protocols.modbus.link import SPARE, Link
 from fieldhand.protocols.modbus.pdu import ExceptionReply, LinkDown, Malformed, ModbusError, NoReply
 
@@ -21,7 +22,6 @@ UNITS_WHILE_POLLING = "1-16"
 # Ids that nobody gives to all of their devices, to tell a full bus from a device that ignores the id.
 _UNLIKELY_UNITS = (173, 211, 239)
 _DATA = 0
-_OBJECT_NAMES = ("vendor_name", "product_code", "revision", "vendor_url", "product_name", "model_name")
 
 
 class FoundUnit(Struct, omit_defaults=True):
@@ -121,37 +121,20 @@ async def identify(link: Link, unit: int, timeout: float) -> FoundUnit:
     server_id = ""
     # The fallback goes first, since libmodbus is deaf for half a second after a function that it lacks.
     with suppress(ModbusError):
-        server_id = _text((await _ask(link, unit, pdu.report_server_id(), timeout))[1:])
+        server_id = printable((await _ask(link, unit, pdu.report_server_id(), timeout))[1:])
     with suppress(ModbusError):
         await _read_objects(link, unit, timeout, objects, level=1, first=0)
         await _read_objects(link, unit, timeout, objects, level=2, first=3)
-    names: dict[str, Any] = {name: objects.get(number, "") for number, name in enumerate(_OBJECT_NAMES)}
+    names: dict[str, Any] = {name: objects.get(number, "") for number, name in enumerate(OBJECT_NAMES)}
     return FoundUnit(unit, server_id="" if objects else server_id, **names)
 
 
 async def _read_objects(
     link: Link, unit: int, timeout: float, objects: dict[int, str], *, level: int, first: int | None
 ) -> None:
-    for _ in _OBJECT_NAMES:  # bounds a device that always says "more follows"
+    for _ in OBJECT_NAMES:  # bounds a device that always says "more follows"
         if first is not None:
-            first = _take_objects(await _ask(link, unit, pdu.identification(level, first), timeout), objects)
-
-
-def _take_objects(data: bytes, objects: dict[int, str]) -> int | None:
-    """Adds one reply's objects. Returns the next to ask for, if more follow."""
-    if len(data) < 5:
-        return None
-    _, _, more, following, _ = data[:5]
-    at = 5
-    while at + 2 <= len(data):
-        end = at + 2 + data[at + 1]
-        objects[data[at]] = _text(data[at + 2 : end])
-        at = end
-    return following if more else None
-
-
-def _text(data: bytes) -> str:
-    return "".join(c for c in data.decode(errors="ignore") if c.isprintable()).strip()
+            first = take_objects(await _ask(link, unit, pdu.identification(level, first), timeout), objects)
 
 
 async def _ask(link: Link, unit: int, request: pdu.Request, timeout: float) -> bytes:
