@@ -25,8 +25,6 @@ from tests.support.daemon import FIELDHAND, Daemon, environment
 from tests.support.libmodbus import libmodbus_tcp, unused_port
 
 POINTS = 10_000
-# The SDK's MQTT connection takes no message as large as all of them make.
-SOME_POINTS = [f"p{n}" for n in range(POINTS * 8 // 10)]
 ROUNDS = 5
 
 
@@ -124,11 +122,10 @@ async def compared_ms(repeats, **calls):
 @pytest.mark.parametrize("work", ["read", "write", "large"])
 def test_sdk(figures, site, transport, work):
     url, token = site.urls[transport], site.daemon.token * (transport == "http")
-    large = SOME_POINTS if transport == "mqtt" else None
     method, words, arguments, repeats = {
         "read": ("read", ("meter", "heat"), {"device_id": "meter", "point_ids": ["heat"]}, 200),
         "write": ("write", ("meter", "limit", 1.5), plant.setting_limit(1.5), 20),
-        "large": ("read", ("large", large), {"device_id": "large", "point_ids": large}, 3),
+        "large": ("read", ("large",), {"device_id": "large"}, 3),
     }[work]
     request = {"capability": f"{method}_points", "arguments": arguments}
 
@@ -157,7 +154,7 @@ def test_commands(figures, site, transport):
     env = environment(
         {"FIELDHAND_URL": site.urls[transport], "FIELDHAND_TOKEN": token, "FIELDHAND_TARGET": "gw1"}
     )
-    large = [FIELDHAND, "read", "large", *SOME_POINTS * (transport == "mqtt")]
+    large = [FIELDHAND, "read", "large"]
     commands = {
         "python": [sys.executable, "-c", "import asyncio"],
         "read": [FIELDHAND, "read", "meter", "heat"],

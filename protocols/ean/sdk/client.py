@@ -7,7 +7,6 @@ from typing import Literal, Self, Unpack, get_args
 from msgspec import Raw
 
 from fieldhand.config.errors import Invalid, quote
-from fieldhand.protocols.ean.events import Severity
 from fieldhand.protocols.ean.messages import Code, InvokeRequest, Options, encode
 from fieldhand.protocols.ean.sdk.errors import Failed, NoReply, OutcomeUnknown, Refused
 from fieldhand.protocols.ean.sdk.results import Agent, Reading, Response, Written
@@ -17,6 +16,7 @@ from fieldhand.protocols.ean.sdk.transport import DISCOVER_FOR, Access, new_tran
 # An agent that runs out of time knows best what came of the call. This is its time to say so.
 GRACE = 1.0
 LONGEST_TIMEOUT = 3600
+Severity = Literal["info", "warning", "error", "critical"]
 _UNIFIED = {"read_point": "read_points", "write_point": "write_points"}
 
 

@@ -6,7 +6,6 @@ from typing import Any, TypeVar
 
 from msgspec import Raw, Struct, json
 
-from fieldhand.protocols.ean import events
 from fieldhand.protocols.ean.discovery import CapabilityDescriptor
 from fieldhand.protocols.ean.messages import Code, Malformed, RemoteResult, decode
 from fieldhand.protocols.ean.sdk.errors import Failed, NoReply, OutcomeUnknown, Refused
@@ -31,9 +30,19 @@ class Agent(Struct):
     capabilities: list[CapabilityDescriptor] = []
 
 
-class Event(events.Event, omit_defaults=True):
+class Event(Struct, omit_defaults=True):
+    """Not the gateway's own type, which is stricter, and whose imports would slow every command by 20 ms."""
+
+    event_type: str
+    event_id: str = ""
+    agent_id: str = ""
+    timestamp: int = 0
+    severity: str = "info"
+    device_id: str | None = None
+    point_id: str | None = None
     value: Any = None
     previous_value: Any = None
+    metadata: dict[str, Any] | None = None
 
 
 class PointValue(Struct, omit_defaults=True, gc=False):

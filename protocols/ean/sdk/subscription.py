@@ -21,7 +21,7 @@ def now_ms() -> int:
 
 
 def notice(event_type: str, agent_id: str = "", **metadata: object) -> Event:
-    return Event(random_id(), event_type, agent_id, now_ms(), "warning", metadata=metadata)
+    return Event(event_type, random_id(), agent_id, now_ms(), "warning", metadata=metadata)
 
 
 class AsyncSubscription:

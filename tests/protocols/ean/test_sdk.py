@@ -258,6 +258,12 @@ def test_the_commands_reach_any_agent_on_any_transport(site, transport):
     )
 
 
+def test_a_command_over_http_imports_no_library_that_it_does_not_use(site):
+    result = site.gw1.cli("read", "meter", "heat", env={"PYTHONPROFILEIMPORTTIME": "1"})
+    imported = {line.split()[-1] for line in result.stderr.splitlines()}
+    assert imported & {"h11", "yaml", "nats", "paho", "websockets", "starlette"} == {"h11"}
+
+
 def test_a_command_asks_for_a_target_among_several_agents(site):
     result = run_cli("read", "meter", cwd=site.folder, env=settings(site, "nats"))
     assert (result.returncode, result.stderr.endswith("gw1, gw2 with --target\n")) == (2, True)

@@ -220,3 +220,13 @@ def test_events_come_once_and_each_gap_is_told(go):
             "go1",
             {"reason": "crash"},
         )
+
+
+def test_a_reply_that_cannot_be_read_ends_the_wait(go, monkeypatch):
+    def garble(heard):
+        header = heard.json["header"]
+        go.send(f"reply/{header['source']}", {"status": 7}, correlation_id=header["correlation_id"])
+
+    monkeypatch.setattr(go, "append", garble)
+    with pytest.raises(OutcomeUnknown, match="go1 replied, but it cannot be read"):
+        go.client.invoke("s7.write_point", target="go1")
