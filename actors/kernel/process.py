@@ -17,7 +17,6 @@ ActorClass = Callable[[AnyRef], Actor[Any]]
 Placement = Callable[[ActorClass, AnyRef], Actor[Any]]
 
 PING_EVERY = 2.0
-MISSED_PINGS_BEFORE_KILL = 5
 REPORT_WITHIN = 1.0
 EXIT_WITHIN = 2.0
 
@@ -46,6 +45,10 @@ def in_this_process(actor_class: ActorClass, parent: AnyRef) -> Actor[Any]:
 class ChildProcess(Actor[Message]):
     """Stands for `actor_class(parent)` in a process of its own, and crashes when that dies or freezes."""
 
+    missed_pings_before_kill = 5
+    # None is this process's own.
+    environment: dict[str, str] | None = None
+
     def __init__(self, actor_class: ActorClass, parent: AnyRef) -> None:
         self._target = f"{actor_class.__module__}:{actor_class.__name__}"
         self._peer = Peer(parent)
@@ -58,7 +61,11 @@ class ChildProcess(Actor[Message]):
             # -P keeps the working folder's modules out. Its own group spares it the terminal's Ctrl-C.
             command = [sys.executable, "-P", "-m", f"{__package__}.child", self._target, str(theirs.fileno())]
             self._process = subprocess.Popen(  # noqa: ASYNC220 (a vfork, quicker than the loop's own fork)
-                command, stdin=subprocess.DEVNULL, pass_fds=[theirs.fileno()], process_group=0
+                command,
+                stdin=subprocess.DEVNULL,
+                pass_fds=[theirs.fileno()],
+                process_group=0,
+                env=self.environment,
             )
         await asyncio.get_running_loop().create_unix_connection(lambda: self._peer, sock=ours)
         self.spawn(self._watch())
@@ -91,7 +98,7 @@ class ChildProcess(Actor[Message]):
         """Counts missed pings and not seconds, so that a stall of this process condemns no child."""
         while not self._peer.lost.done():
             ping = self.spawn(self._ping())
-            for _ in range(MISSED_PINGS_BEFORE_KILL):
+            for _ in range(self.missed_pings_before_kill):
                 await asyncio.wait([self._peer.lost], timeout=PING_EVERY)
                 if ping.done() or self._peer.lost.done():
                     break

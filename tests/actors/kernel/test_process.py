@@ -49,7 +49,7 @@ async def test_a_reference_works_the_same_wherever_the_actor_lives(supervisor, p
 @pytest.mark.parametrize("blow", [signal.SIGKILL, signal.SIGSTOP], ids=["death", "freeze"])
 async def test_a_lost_process_fails_its_asks_and_is_replaced(supervisor, parent, monkeypatch, blow):
     monkeypatch.setattr(process, "PING_EVERY", 0.05)
-    monkeypatch.setattr(process, "MISSED_PINGS_BEFORE_KILL", 40)
+    monkeypatch.setattr(ChildProcess, "missed_pings_before_kill", 40)
     cell = supervisor.spawn("clerk", lambda: ChildProcess(Clerk, parent))
     pid = await answer_once_up(cell, Pid())
     under_way = asyncio.create_task(cell.ask(Echo(1, pause=60)))
