@@ -28,7 +28,7 @@ pins:
 	bash .ci/update-pins $(PYTHON)
 
 test-tools:
-	@bash .ci/apt-install mosquitto nats-server libmodbus-dev gcc libc6-dev git
+	@bash .ci/apt-install mosquitto nats-server libmodbus-dev tshark gcc libc6-dev git
 
 $(INSTALLED): pyproject.toml .ci/constraints.txt
 	@bash .ci/make-venv $(PYTHON) .venv

@@ -74,7 +74,7 @@ class Tally:
         traffic.identities = {source: facts for source, facts in self._identities.items() if facts}
         if (stride := max((one.stride for one in polled), default=1)) > 1:
             traffic.warnings.append(
-                f"the replies hold more than {self._most_sample_bytes / 2**20:g} MB of values, so the longest "
+                f"the replies hold over {self._most_sample_bytes / 2**20:g} MB of values, so the longest "
                 f"series were thinned evenly, down to one reply in {stride}"
             )
         if self._overflowed:

@@ -2,7 +2,7 @@
 
 import struct
 from collections.abc import Iterator
-from typing import BinaryIO
+from typing import IO, BinaryIO
 
 import dpkt
 from dpkt import pcap, pcapng
@@ -19,6 +19,7 @@ _PCAP_MAGICS = {
 }
 _SECTION = pcapng.PCAPNG_BT_SHB.to_bytes(4)
 _BYTE_ORDERS = {pcapng.BYTE_ORDER_MAGIC.to_bytes(4): ">", pcapng.BYTE_ORDER_MAGIC.to_bytes(4, "little"): "<"}
+LONGEST_FRAME = 1 << 18
 _LONGEST_RECORD = 4 << 20
 _MOST_INTERFACES = 4096
 # The upper bits of a pcap's link type say whether frames end in a checksum.
@@ -36,6 +37,17 @@ def is_container(head: bytes) -> bool:
 def packets(stream: BinaryIO, head: bytes) -> Iterator[Packet]:
     """`head` is how the stream begins. Raises `Broken`."""
     return (_pcapng if head[:4] == _SECTION else _pcap)(_Records(stream))
+
+
+class PcapWriter:
+    HEADER_BYTES, RECORD_BYTES = 24, 16
+
+    def __init__(self, file: IO[bytes], link: int) -> None:
+        self._writer = pcap.Writer(file, snaplen=LONGEST_FRAME, linktype=link)
+
+    def write(self, time: float, frame: bytes) -> None:
+        # dpkt rounds the fraction by itself, and can write a million microseconds.
+        self._writer.writepkt_time(frame, round(time, 6))
 
 
 class _Records:
@@ -67,7 +79,7 @@ def _pcap(records: _Records) -> Iterator[Packet]:
 
 
 def _pcapng(records: _Records) -> Iterator[Packet]:
-    """dpkt's reader gives every packet the first interface's link type and clock, so blocks are walked here."""
+    """dpkt's own reader would give every packet the first interface's link type and clock."""
     order, time = "<", 0.0
     interfaces: list[tuple[int, int, int]] = []
     while head := records.read(12):

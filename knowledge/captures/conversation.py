@@ -1,28 +1,17 @@
 """One TCP connection, or the datagrams between two ports, from first sight to its decoder."""
 
 from collections.abc import Sequence
-from ipaddress import ip_address
-from typing import NamedTuple
 
 from fieldhand.config.gateway import join_host
 from fieldhand.knowledge.captures import signatures
 from fieldhand.knowledge.captures.findings import MOST_ENDPOINTS, UNKNOWN, Findings
 from fieldhand.knowledge.captures.identification import Decoder, Event, identify, is_customary
-from fieldhand.knowledge.captures.layers import TCP
+from fieldhand.knowledge.captures.layers import TCP, Endpoint
 from fieldhand.protocols.modbus.sniffing.recording import Recorder
 from fieldhand.protocols.modbus.sniffing.sniffer import Sniffer
 
 # A trial is made on this much, and repeated a few times, since a serial server may begin with a greeting.
 _TRIAL_EVENTS, _TRIAL_BYTES, _MOST_TRIALS = 16, 4096, 8
-
-
-class Endpoint(NamedTuple):
-    address: bytes
-    port: int
-
-    @property
-    def host(self) -> str:
-        return str(ip_address(self.address))
 
 
 # The servers that have proven to speak Modbus, by transport and endpoint.
@@ -111,7 +100,9 @@ class Conversation:
         trial = [(time, side, chunk[:_TRIAL_BYTES]) for time, side, chunk in self._events]
         if not (verdict := identify(trial, self._decoders, (self._ends[0].port, self._ends[1].port))):
             self._trials += 1
-            self._events, self._event_bytes, self.followed = [], 0, self._trials < _MOST_TRIALS
+            self._events, self._event_bytes = [], 0
+            # A single decoder is one that the user named, and is tried to the end.
+            self.followed = len(self._decoders) == 1 or self._trials < _MOST_TRIALS
             return
         server = self._ends[1 - verdict.master_side]
         recorder = Recorder(self._findings.tally, verdict.decoder.protocol, server.host, server.port)

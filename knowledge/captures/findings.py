@@ -19,6 +19,8 @@ class Share(Struct):
     packets: int = 0
     # None for a protocol that is only named.
     counts: Counts | None = None
+    # How sure the name of such a protocol is.
+    certainty: float = identification.SURE
     customary_port: bool = False
     gaps: int = 0
     servers: set[str] = field(default_factory=set)
@@ -38,7 +40,8 @@ class Findings:
 
     def traffic(self, stated: str | None) -> Traffic:
         """`stated` is the protocol that the user named."""
-        names = sorted(self.shares, key=self._rank, reverse=True)
+        names = [name for name, share in self.shares.items() if share.packets]
+        names.sort(key=self._rank, reverse=True)
         protocol = stated if stated in names else names[0] if names else UNKNOWN
         decoded = [share for share in self.shares.values() if share.counts]
         main = self.shares.get(protocol, Share())
@@ -50,7 +53,7 @@ class Findings:
             servers=sorted({server for share in listed for server in share.servers}),
             masters=sorted({master for share in listed for master in share.masters}),
             other_protocols=[name for name in names if name not in (protocol, UNKNOWN)],
-            warnings=self.warnings,
+            warnings=list(self.warnings),
         )
         self.tally.fill(traffic)
         if protocol != UNKNOWN and not main.counts:
@@ -58,15 +61,15 @@ class Findings:
         traffic.warnings += _losses(decoded)
         return traffic
 
-    def _rank(self, name: str) -> tuple[bool, bool, int]:
+    def _rank(self, name: str) -> tuple[bool, int]:
         """A plant's traffic comes before the office's, however much of that there is."""
         share = self.shares[name]
         industrial = self._confidence(name, share) > 0.5 if share.counts else name in signatures.INDUSTRIAL
-        return industrial, name != UNKNOWN, share.packets
+        return industrial, share.packets
 
     def _confidence(self, name: str, share: Share) -> float:
         if not share.counts:
-            return 0.0 if name == UNKNOWN else identification.SURE
+            return 0.0 if name == UNKNOWN else share.certainty
         exchanges = min(self.tally.exchanges, share.counts.frames // 2)
         return identification.confidence(name, share.counts, exchanges, customary_port=share.customary_port)
 

@@ -4,6 +4,8 @@ dpkt's classes would take half of the time that a packet is allowed, so the few 
 """
 
 import struct
+from ipaddress import ip_address
+from typing import NamedTuple
 
 ETHERNET, LINUX_COOKED, LINUX_COOKED_2, RAW_IP, FIRST_USER_LINK, RTAC_SERIAL = 1, 113, 276, 101, 147, 250
 TCP, UDP = 6, 17
@@ -24,6 +26,21 @@ _TCP = struct.Struct(">4sIIBB")
 # The transport, both addresses and both ports as on the wire, the sequence and acknowledgement numbers,
 # the flags, the payload, and how many bytes of it the capture left out.
 Segment = tuple[int, bytes, int, int, int, bytes, int]
+
+
+class Endpoint(NamedTuple):
+    address: bytes
+    port: int
+
+    @property
+    def host(self) -> str:
+        return str(ip_address(self.address))
+
+
+def endpoints(key: bytes) -> tuple[Endpoint, Endpoint]:
+    """The sender and the receiver in a segment's addresses and ports."""
+    size = len(key) // 2 - 2
+    return Endpoint(key[:size], int.from_bytes(key[-4:-2])), Endpoint(key[size:-4], int.from_bytes(key[-2:]))
 
 
 def dissect(link: int, frame: bytes) -> Segment | int:

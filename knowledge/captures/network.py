@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from itertools import islice
+from typing import NamedTuple
 
-from fieldhand.knowledge.captures.conversation import Conversation, Endpoint, Known
+from fieldhand.knowledge.captures.conversation import Conversation, Known
 from fieldhand.knowledge.captures.findings import UNKNOWN, Findings
 from fieldhand.knowledge.captures.identification import Decoder
-from fieldhand.knowledge.captures.layers import ACK, SYN, TCP, dissect
+from fieldhand.knowledge.captures.layers import ACK, SYN, TCP, dissect, endpoints
 from fieldhand.knowledge.captures.reassembly import Reassembler
 from fieldhand.knowledge.captures.signatures import ETHER_TYPES
 
@@ -16,6 +17,12 @@ _UNKNOWN_FRAMES_OF_A_FLOW = 4
 _LONGEST_UNKNOWN_FRAME = 2048
 # A mirror port that copies both what enters and what leaves shows a datagram twice within this time.
 _MIRRORED_WITHIN = 0.002
+
+
+class Unnamed(NamedTuple):
+    conversation: Conversation
+    link: int
+    frame: bytes
 
 
 class _Flow:
@@ -36,7 +43,7 @@ class Network:
         self._flows: dict[_Flow, int] = {}
         # By transport, then by addresses and ports: the flow, and the side that sends so.
         self._directions: tuple[dict[bytes, tuple[_Flow, int]], ...] = {}, {}
-        self._first_frames: list[tuple[Conversation, int, bytes]] = []
+        self._first_frames: list[Unnamed] = []
 
     def add(self, time: float, link: int, frame: bytes) -> None:
         segment = dissect(link, frame)
@@ -69,15 +76,17 @@ class Network:
                 conversation.data(time, side, payload)
         flow.time = time
 
-    def finish(self) -> list[tuple[int, bytes]]:
-        """Returns a few frames of the conversations that no rule could name, each with its link type."""
+    def finish(self) -> list[Unnamed]:
+        """Returns the first frames of the conversations that no rule could name."""
         for flow in list(self._flows):
             self._end(flow)
-        return [(link, frame) for owner, link, frame in self._first_frames if owner.protocol == UNKNOWN]
+        return [one for one in self._first_frames if one.conversation.protocol == UNKNOWN]
 
     def _keep_for_naming(self, conversation: Conversation, link: int, frame: bytes) -> None:
+        if len(self._first_frames) >= _MOST_UNKNOWN_FRAMES and conversation.packets == 1:
+            self._first_frames = [one for one in self._first_frames if one.conversation.protocol == UNKNOWN]
         if len(self._first_frames) < _MOST_UNKNOWN_FRAMES:
-            self._first_frames.append((conversation, link, frame[:_LONGEST_UNKNOWN_FRAME]))
+            self._first_frames.append(Unnamed(conversation, link, frame[:_LONGEST_UNKNOWN_FRAME]))
 
     def _synchronise(self, flow: _Flow, side: int, sequence: int, *, first: bool) -> None:
         if flow.openings[side] == sequence:
@@ -93,11 +102,9 @@ class Network:
         if len(self._flows) >= _MOST_FLOWS:
             for idle in islice(sorted(self._flows, key=lambda flow: flow.time), _MOST_FLOWS // 4):
                 self._end(idle)
-        size = len(key) // 2 - 2
-        sender, receiver, ports = key[:size], key[size:-4], key[-4:]
-        ends = Endpoint(sender, int.from_bytes(ports[:2])), Endpoint(receiver, int.from_bytes(ports[2:]))
+        sender, receiver = ends = endpoints(key)
         conversation = Conversation(transport, ends, self._decoders, self._findings, self._known)
-        flow = _Flow(conversation, (key, receiver + sender + ports[2:] + ports[:2]))
+        flow = _Flow(conversation, (key, receiver.address + sender.address + key[-2:] + key[-4:-2]))
         self._flows[flow] = transport
         self._directions[transport == TCP].update({flow.keys[1]: (flow, 1), key: (flow, 0)})
         return flow, 0

@@ -22,6 +22,8 @@ COMMANDS = {
         "fieldhand check plant.yaml",
     ),
     "scan": ("Find the Modbus units on a link", "fieldhand scan --serial /dev/ttyUSB0 --units 1-32"),
+    "capture": ("Record traffic, only listening", "fieldhand capture hmi.pcap --interface eth1 --port 502"),
+    "inspect": ("Show what a capture holds", "fieldhand inspect hmi.pcap"),
     "status": ("Show the running gateway's devices and uplinks", "fieldhand status --data ./data"),
     "read": ("Read points", "fieldhand read meter uab energy --live"),
     "write": ("Write a point and read it back", "fieldhand write meter limit 42.5"),

@@ -28,13 +28,9 @@ class RtuSniffer(Sniffer):
         self._arrivals: list[tuple[int, float]] = []
         self._from_master: bool | None = None
         self._noise = b""
+        # The frame that the next one should answer.
         self._request, self._request_time = b"", 0.0
-
-    @property
-    def awaited(self) -> Exchange | None:
-        """The request that the next frame should answer."""
-        frame = self._request
-        return Exchange(self._request_time, frame[0], frame[1:-2], None) if frame else None
+        self.units: set[int] = set()
 
     def feed(self, time: float, chunk: bytes, from_master: bool | None = None) -> list[Exchange]:
         """On a two-wire bus nobody knows who is talking: leave `from_master` out."""
@@ -125,6 +121,7 @@ class RtuSniffer(Sniffer):
 
     def _take(self, time: float, frame: bytes, is_request: bool) -> None:
         self.counts.frames += 1
+        self.units.add(frame[0])
         self._noise = b""
         if not is_request:
             if self._lossy and frame[:1] != self._request[:1]:
@@ -145,11 +142,11 @@ class RtuSniffer(Sniffer):
     def _skip(self, stray: bytes) -> None:
         self.counts.stray_bytes += len(stray)
         self._noise = noise = (self._noise + stray)[: _MOST_NOISE + 1]
-        if awaited := self.awaited:
-            head, _ = shapes.expectation(awaited.request)
-            refusal = bytes((awaited.unit, awaited.request[0] | pdu.EXCEPTION_FLAG))
-            if not self._from_master and noise.startswith((bytes((awaited.unit,)) + head[:2], refusal)):
-                self._pairing.spoil(awaited.unit)
+        if (request := self._request) and not self._from_master:
+            head, _ = shapes.expectation(request[1:-2])
+            refusal = bytes((request[0], request[1] | pdu.EXCEPTION_FLAG))
+            if noise.startswith((request[:1] + head[:2], refusal)):
+                self._pairing.spoil(request[0])
                 self._request = b""
         if len(noise) > _MOST_NOISE:
             self._request = b""
