@@ -1,0 +1,136 @@
+"""For one label, the columns and conversions whose values come near its readings."""
+
+from dataclasses import dataclass, fields
+
+import numpy as np
+
+from fieldhand.knowledge.inference.arrays import Flags, Floats, Indexes
+from fieldhand.knowledge.inference.conversions import conversions
+from fieldhand.knowledge.inference.decodings import IS_BOOL, IS_FLOAT, WORDS
+from fieldhand.knowledge.inference.labels import Label
+from fieldhand.knowledge.inference.layout import Layout
+
+MISTYPED = 0.01
+_INVERTED = 0.04
+# Below this, the product of a column's and a conversion's probabilities is not worth trying.
+_LEAST_PRIOR = 2e-6
+_CROWD_WIDTH = 0.05
+
+
+@dataclass
+class Candidates:
+    """Hypotheses for one label, as parallel arrays."""
+
+    column: Indexes
+    scale: Floats
+    offset: Floats
+    # The probability of the conversion; and of the whole hypothesis, before any reading is compared.
+    customary: Floats
+    prior: Floats
+    # The raw value that would explain each reading: a row for each candidate.
+    wanted: Floats
+    # If it is the right place: the probability that the conversion holds beyond the readings.
+    lasting: Floats
+
+    def __len__(self) -> int:
+        return len(self.column)
+
+    def __getitem__(self, chosen: Indexes | Flags) -> "Candidates":
+        return Candidates(*(getattr(self, field.name)[chosen] for field in fields(self)))
+
+    def __add__(self, more: "Candidates") -> "Candidates":
+        return Candidates(
+            *(np.concatenate([getattr(self, f.name), getattr(more, f.name)]) for f in fields(self))
+        )
+
+
+def candidates(label: Label, layout: Layout, column: Indexes, lines: Floats) -> Candidates:
+    """`lines` has a row of scale, offset and probability for each column."""
+    scale, offset, customary = lines.T
+    prior = layout.columns["prior"][column] * customary * _suits(label, layout, column) / layout.sizes.sum()
+    wanted = (label.values - offset[:, None]) / scale[:, None]
+    return Candidates(column, scale, offset, customary, prior, wanted, np.ones(len(column)))
+
+
+def _suits(label: Label, layout: Layout, column: Indexes) -> Floats:
+    """How much likelier the label's meaning makes a column of this width and behaviour."""
+    columns = layout.columns[column]
+    wide = (WORDS[columns["decoding"]] > 1) & ~IS_FLOAT[columns["decoding"]]
+    replies = np.array([len(track.times) for track in layout.tracks])[columns["track"]]
+    still, restless = columns["step"] == 0, (columns["changes"] > 0.2) & ~columns["rising"]
+    if label.states or label.is_binary:
+        behaviour = np.where(columns["changes"] > 0.4, 0.1, np.where(still, 0.5, 3))
+    elif label.is_setting:
+        behaviour = np.where(still, 2, np.where(restless, 0.2, 1))
+    elif label.kind.counter:
+        behaviour = np.where(columns["rising"], 5, np.where(restless, 0.15, 1))
+    else:
+        behaviour = np.where(still, 0.5, 1.3)
+    return np.asarray(np.where(wide, label.kind.wide**0.7, 1) * np.where(replies > 5, behaviour, 1))
+
+
+class Search:
+    def __init__(self, layout: Layout) -> None:
+        self._layout = layout
+        columns = layout.columns
+        # Only a sample was surveyed, and a device's own display shows values that no poll saw.
+        size = np.maximum(-columns["low"], columns["high"])
+        brief = np.array([len(track.times) < 6 for track in layout.tracks])[columns["track"]]
+        margin = 0.5 * (columns["high"] - columns["low"]) + 3 * columns["step"] + 0.02 * size * brief
+        self._low, self._high = columns["low"] - margin, columns["high"] + margin
+        likeliest = np.argsort(-columns["prior"], kind="stable")
+        floats, bools = IS_FLOAT[columns["decoding"][likeliest]], IS_BOOL[columns["decoding"][likeliest]]
+        self.floats, self.integers = likeliest[floats], likeliest[~floats & ~bools]
+        self.flags = likeliest[~floats & (columns["low"][likeliest] >= 0) & (columns["high"][likeliest] <= 1)]
+
+    def customary(self, label: Label) -> Candidates:
+        if label.is_binary:
+            return self.near(
+                label, self.flags, np.array([[1, 0, 1], [-1, 1, _INVERTED * bool(label.states)]])
+            )
+        if label.states:
+            return self.near(label, self.flags[:0], np.ones((1, 3)))
+        as_integer, as_float = (
+            conversions(label.kind, label.unit, label.resolution, floats=f) for f in (False, True)
+        )
+        return self.near(label, self.integers, as_integer) + self.near(label, self.floats, as_float)
+
+    def near(self, label: Label, among: Indexes, lines: Floats) -> Candidates:
+        """Pairs of a column, from `among` with the likeliest first, and a line, that reach a middling reading."""
+        values = np.sort(label.values)
+        # Either of the two middle readings may be the mistyped one.
+        probes = {values[(len(values) - 1) // 2], values[len(values) // 2]}
+        low, high, prior = self._low[among], self._high[among], self._layout.columns["prior"][among]
+        pairs = []
+        for common in (lines[:, 2] >= 0.01, (lines[:, 2] < 0.01) & (lines[:, 2] > 0)):
+            chosen = np.flatnonzero(common)
+            worth = np.count_nonzero(prior * lines[chosen, 2].max(initial=0) > _LEAST_PRIOR * 10)
+            scale, offset = lines[chosen, 0, None], lines[chosen, 1, None]
+            slack = label.resolution / np.abs(scale) * (0.1 if label.is_binary else 1.01)
+            reached = np.zeros((len(chosen), worth), bool)
+            for probe in probes:
+                raw = (probe - offset) / scale
+                reached |= (raw + slack >= low[:worth]) & (raw - slack <= high[:worth])
+            line, column = np.nonzero(reached)
+            pairs.append((among[column], lines[chosen[line]]))
+        return candidates(label, self._layout, *map(np.concatenate, zip(*pairs, strict=True)))
+
+    def crowding(self, label: Label) -> float:
+        """How often one of the capture's values, at a customary scale, is near the label's first reading."""
+        if label.states or label.is_binary:
+            return 0
+        first, crowd = label.values[0], 0.0
+        reach = max(_CROWD_WIDTH * abs(first), 3 * label.resolution)
+        columns = self._layout.columns
+        for among, scale in ((self.integers, label.resolution), (self.floats, 1)):
+            near = (self._high[among] * scale > first - reach) & (self._low[among] * scale < first + reach)
+            crowd += float(columns["prior"][among[near]].sum())
+        return float(0.5 * crowd / self._layout.sizes.sum() * label.resolution / (2 * reach))
+
+    def promise(self, label: Label, found: Candidates, chances: Floats) -> Floats:
+        """A rough weight for each candidate, from its range alone, against 1 for no match at all."""
+        low, high = self._low[found.column, None], self._high[found.column, None]
+        step = (label.resolution / np.abs(found.scale))[:, None]
+        inside = (found.wanted + step >= low) & (found.wanted - step <= high)
+        fit = inside / ((high - low) / step / 3 + 1)
+        return np.asarray(found.prior * (fit / chances + MISTYPED).prod(1))

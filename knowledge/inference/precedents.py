@@ -1,0 +1,129 @@
+"""Confirmed points of the same model: favoured for the readings, and proposed on their own where the bytes allow."""
+
+from typing import NamedTuple
+
+import numpy as np
+from msgspec import Struct
+
+from fieldhand.knowledge.inference import wire
+from fieldhand.knowledge.inference.arrays import spread_out
+from fieldhand.knowledge.inference.candidates import Candidates, candidates
+from fieldhand.knowledge.inference.decodings import DECODINGS
+from fieldhand.knowledge.inference.labels import Label
+from fieldhand.knowledge.inference.layout import Layout
+from fieldhand.knowledge.inference.tracks import Bank, Track
+from fieldhand.knowledge.inference.vocabulary import fold
+from fieldhand.knowledge.proposal import Mapping
+from fieldhand.protocols.traffic import Source
+
+# Below this probability of being a value, judged from the bytes alone, a column speaks against a precedent.
+_UNNATURAL = 0.004
+_CHECKED_REPLIES = 8
+
+
+class NamedMapping(Mapping, kw_only=True):
+    name: str
+    id: str = ""
+    unit: str = ""
+    confidence: float = 1.0
+
+
+class Precedent(Struct):
+    """A device in the capture that looks like a model whose points a person has confirmed."""
+
+    source: Source
+    # The probability that it is that model.
+    confidence: float
+    mappings: list[NamedMapping]
+    model: str = ""
+
+
+class Known(NamedTuple):
+    """A precedent's point, in this capture."""
+
+    mapping: NamedMapping
+    precedent: Precedent
+    track: Track
+    cells: range
+    mask: int
+    # Its column, if the search tried such a decoding and found numbers.
+    column: int | None
+    # How well the bytes bear it out, from 0 to 1.
+    fit: float
+
+
+def locate(precedent: Precedent, layout: Layout) -> list[Known]:
+    """Leaves out the points that the capture never read, and those that the driver refuses."""
+    found = []
+    own = [track for track in reversed(layout.tracks) if track.bank.source == precedent.source]
+    banks = {
+        bank: np.flatnonzero(layout.columns["bank"] == layout.banks.index(bank))
+        for bank in {t.bank for t in own}
+    }
+    for mapping in precedent.mappings:
+        try:
+            item = wire.checked(mapping)
+        except ValueError:
+            continue
+        bank, cells = Bank(precedent.source, item.table), range(item.start, item.end)
+        track = next(
+            (t for t in own if t.bank == bank and t.start <= item.start <= t.start + t.count - len(cells)),
+            None,
+        )
+        if track is None:
+            continue
+        rows = spread_out(len(track.times), _CHECKED_REPLIES).tolist()
+        fit = float(np.mean([wire.decode(item, track.data(row, cells)) is not None for row in rows]))
+        column = None
+        if shapes := _decodings(mapping, item.layout.bit, item.layout.bits):
+            here = banks[bank][layout.columns["address"][banks[bank]] == item.start]
+            column = next(
+                (int(c) for shape in shapes for c in here[::-1] if layout.columns["decoding"][c] == shape),
+                None,
+            )
+            if item.layout.bit is None:
+                fit *= 0.1 if column is None else 1 if _natural(layout, column) else 0.5
+        found.append(Known(mapping, precedent, track, cells, wire.mask(item), column, fit))
+    return found
+
+
+def _natural(layout: Layout, index: int) -> bool:
+    column = layout.columns[index]
+    # Bytes that stand still can be cut many ways, and small numbers say little either way.
+    return bool(column["prior"] > _UNNATURAL or max(-column["low"], column["high"]) < 2000)
+
+
+def _decodings(mapping: Mapping, bit: int | None, bits: int | None) -> list[int]:
+    """The mapping's own decoding, then the one that stands for it while its top bit is clear."""
+    return [
+        number
+        for datatype in dict.fromkeys((mapping.datatype, mapping.datatype.removeprefix("u")))
+        for number, decoding in enumerate(DECODINGS)
+        if (decoding.datatype, decoding.bit) == (datatype, bit)
+        and (bit is None or decoding.bits == bits)
+        and decoding.order == _plain_order(mapping.byte_order, decoding.words)
+    ]
+
+
+def _plain_order(order: str, words: int) -> str:
+    return order if words > 1 else {"CDAB": "ABCD", "DCBA": "BADC"}.get(order, order)
+
+
+def favoured(label: Label, known: list[Known], layout: Layout) -> Candidates:
+    """A label is probably the known point of its name, and otherwise may be any of its unit."""
+    usable = [k for k in known if k.column is not None and (not label.states or label.is_binary)]
+    named = [k for k in usable if _same_name(label.name, k.mapping.name)]
+    others = [
+        k for k in usable if not label.unit or not k.mapping.unit or fold(k.mapping.unit) == fold(label.unit)
+    ]
+    chosen = [(k, 3 / len(named)) for k in named] + [(k, 1 / len(others)) for k in others]
+    lines = np.array([(k.mapping.scale, k.mapping.offset, 1) for k, _ in chosen], float).reshape(-1, 3)
+    found = candidates(label, layout, np.array([k.column for k, _ in chosen], np.intp), lines)
+    found.prior = np.array([share * k.precedent.confidence * k.fit for k, share in chosen])
+    return found
+
+
+def _same_name(label: str, name: str) -> bool:
+    """A site's label may put the device's name in front."""
+    label, name = fold(label), fold(name)
+    return label.endswith(name) and not label.removesuffix(name)[-1:].isalpha()

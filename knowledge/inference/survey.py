@@ -1,0 +1,139 @@
+"""Decodes a sample of the replies every way, and says how natural each resulting column of numbers is.
+
+A column's `score` is the log probability of its bytes if they are one physical value: its first value is
+drawn from the sizes that values have, and each later one is a small step from the last.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fieldhand.knowledge.inference.arrays import Cells, Flags, Floats, Indexes, spread_out
+from fieldhand.knowledge.inference.decodings import COIL, DECODINGS, Decoding
+from fieldhand.knowledge.inference.tracks import Track
+from fieldhand.knowledge.inference.wire import holds_bits
+
+COLUMN = np.dtype(
+    [
+        ("track", np.int32),
+        ("place", np.int32),  # within the track
+        ("decoding", np.int32),
+        ("bank", np.int32),
+        ("address", np.int32),
+        ("cell", np.int32),  # among all the cells that were read
+        ("low", float),
+        ("high", float),
+        ("step", float),  # the mean, between sampled replies
+        ("changes", np.float32),  # the share of replies that differ from the one before
+        ("rising", bool),
+        ("fingerprint", float),  # equal for columns of equal values
+        ("score", np.float32),
+        ("prior", np.float32),  # that a value lies here and is read this way
+    ]
+)
+Columns = NDArray[np.void]
+
+_SAMPLED_CELLS = 400_000
+_CELLS_AT_ONCE = 1024
+# Steps are not independent, so a long series must not outvote everything else.
+_STEPS_COUNTED = 10
+# By width in words: the bits beyond which integers become rare.
+_USUAL_BITS = {1: 13, 2: 23, 4: 34}
+
+
+def survey(tracks: list[Track], *, with_flags: bool) -> Columns:
+    """Single bits of registers are tried only `with_flags`."""
+    total = sum(track.count for track in tracks)
+    rows = min(max(len(track.times) for track in tracks), int(np.clip(_SAMPLED_CELLS // total, 32, 160)))
+    found = []
+    for batch in _batches(tracks):
+        chosen = [tracks[index] for index in batch]
+        cells = np.hstack([track.cells(spread_out(len(track.times), rows)) for track in chosen])
+        counts = [track.count for track in chosen]
+        place = np.concatenate([np.arange(count) for count in counts])
+        traits = [
+            (i, t.count, t.seam, len(t.times), holds_bits(t.bank.area))
+            for i, t in zip(batch, chosen, strict=True)
+        ]
+        owner, count, seam, replies, bits = np.repeat(traits, counts, axis=0).T
+        for number, decoding in enumerate(DECODINGS):
+            if decoding.bits == 1 and not with_flags:
+                continue
+            end = place + decoding.words
+            fits = (
+                (end <= count) & ((seam == 0) | (place < seam) & (end > seam)) & (bits == (decoding is COIL))
+            )
+            at = np.flatnonzero(fits & _adds_something(decoding, cells))
+            columns, sound = _measure(decoding, decoding.decode(cells, at), np.minimum(replies[at], rows) - 1)
+            columns["track"], columns["place"], columns["decoding"] = owner[at], place[at], number
+            found.append(columns[sound])
+    return np.concatenate(found)
+
+
+def _batches(tracks: list[Track]) -> Iterator[range]:
+    first = size = 0
+    for index, track in enumerate(tracks, 1):
+        size += track.count
+        if size >= _CELLS_AT_ONCE or index == len(tracks):
+            yield range(first, index)
+            first, size = index, 0
+
+
+def _adds_something(decoding: Decoding, cells: Cells) -> Flags:
+    """Leaves out what another decoding reads the same. A column that is never negative stands for both signs."""
+    used = np.bitwise_or.reduce(cells, axis=0)
+    if decoding.bit is not None:
+        return np.asarray((used & (0xFFFF ^ decoding.mask) != 0) & (used & decoding.mask != 0))
+    if decoding.family == "bcd":
+        return np.asarray(used > 9)
+    if decoding.family == "uint":
+        top = np.roll(used, 1 - decoding.words) if decoding.order in ("CDAB", "DCBA") else used
+        return np.asarray(top & (0x80 if decoding.order in ("BADC", "DCBA") else 0x8000) != 0)
+    return np.ones(len(used), bool)
+
+
+def _measure(decoding: Decoding, values: Floats, steps: Indexes) -> tuple[Columns, Flags]:
+    numbers = np.abs(values) < 1e20
+    # A float may be NaN now and then, while its sensor is out.
+    sound = numbers.mean(0) > (0.7 if decoding.family == "float" else 0.999)
+    if not numbers.all():
+        usual = values[numbers.argmax(0), np.arange(values.shape[1])]
+        values = np.where(numbers, values, np.where(sound, usual, 0))
+    moves = np.diff(values, axis=0)
+    columns = np.zeros(values.shape[1], COLUMN)
+    columns["low"], columns["high"] = low, high = values.min(0), values.max(0)
+    columns["step"] = step = np.abs(moves).sum(0) / np.maximum(steps, 1)
+    columns["changes"] = np.count_nonzero(moves, axis=0) / np.maximum(steps, 1)
+    columns["rising"] = (high > low) & (moves >= 0).all(0)
+    columns["fingerprint"] = (values * np.sqrt(np.arange(2, len(values) + 2))[:, None]).sum(0)
+    size = np.maximum(-low, high)
+    if decoding.family == "float":
+        sound &= (size == 0) | (size > 1e-7) & (size < 1e13)
+        first, grain = _first_float(values, size, decoding.words)
+    else:
+        usual_bits = _USUAL_BITS[decoding.words]
+        first = -np.log((size + 0.5) * (0.7 * usual_bits + 2)) - 0.3 * np.maximum(
+            np.log2(size + 1) - usual_bits, 0
+        )
+        grain = np.ones(len(size))
+    first = np.where(size == 0, np.log(0.25), first + np.log(0.15) * (low < 0))
+    moving = np.log(0.25) - np.minimum(steps, _STEPS_COUNTED) * np.log1p(2 * np.e * step / grain)
+    # The low word of a wider value jumps all over its range.
+    moving -= 4 * ((step > 0.2 * size) & (size > 2000 * grain) & (steps > 2))
+    columns["score"] = first + np.where(step > 0, moving, np.log(0.5) * (size > 0))
+    return columns, sound
+
+
+def _first_float(values: Floats, size: Floats, words: int) -> tuple[Floats, Floats]:
+    """The log probability of the first value, and the grain in which the values move."""
+    length = 23 if words == 2 else 52
+    patterns = values.astype(f"f{2 * words}").view(f"u{2 * words}").astype(np.uint64)
+    used = np.bitwise_or.reduce(patterns, axis=0) | np.uint64(1 << length)
+    unused = np.log2((used & ~used + np.uint64(1)).astype(float))
+    # A round number, or a float made from a coarse integer, leaves its low bits clear.
+    coarse = unused >= 6
+    digits = length - unused * coarse
+    exponent = np.floor(np.log2(np.maximum(size, 1e-30)))
+    rarity = 0.5 * (np.maximum(exponent - 20, 0) + np.maximum(-5 - exponent, 0))
+    return np.log(np.where(coarse, 0.03, 0.7) / 28) - digits * np.log(2) - rarity, 2 ** (exponent - digits)

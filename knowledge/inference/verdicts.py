@@ -1,0 +1,110 @@
+"""From the probability that a candidate is the truth, to the probability that it goes on reading right.
+
+Several candidates often read the same for now: the low word of a counter and the whole of it, or a register and
+its mirror. Each lends its probability to the others, as far as they will stay equal.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fieldhand.knowledge.inference.arrays import Floats
+from fieldhand.knowledge.inference.decodings import DECODINGS, IS_FLOAT, WORDS, Decoding
+from fieldhand.knowledge.inference.labels import Label
+from fieldhand.knowledge.inference.layout import Layout
+from fieldhand.knowledge.inference.matching import ABSENT, Match
+from fieldhand.knowledge.inference.survey import Columns
+
+_SUREST = 0.99
+_MOST_ALTERNATIVES = 4
+_WORTH_LISTING = 0.03
+_MIRROR = 0.97
+# That a register which read zero all along stays so.
+_STAYS_ZERO = 0.75
+# That a value which could be negative will be.
+_TURNS_NEGATIVE = 0.3
+
+
+class Choice(NamedTuple):
+    candidate: int
+    decoding: Decoding
+    confidence: float
+
+
+class Verdict(NamedTuple):
+    # The best first, then its rivals.
+    choices: list[Choice]
+    # The probability that the value is not in the capture.
+    absent: float
+
+
+def verdict(match: Match, probabilities: Floats, layout: Layout) -> Verdict:
+    absent = float(probabilities[-1] * ABSENT / (ABSENT + match.passed_over))
+    truth = probabilities[:-1].copy()
+    columns = layout.columns[match.found.column]
+    agreement = _agreement(match, columns)
+    pooled = agreement @ truth * match.found.lasting
+    choices: list[Choice] = []
+    while len(choices) <= _MOST_ALTERNATIVES and truth.sum() > (_WORTH_LISTING if choices else 1e-3):
+        # Between equals, the one that is likelier to be the very truth.
+        best = int(np.argmax((agreement @ truth * match.found.lasting + 0.02 * truth) * (truth > 0)))
+        if choices and pooled[best] < _WORTH_LISTING:
+            break
+        decoding, safe = _signed(match.label, columns[best : best + 1], match.found.offset[best])
+        choices.append(Choice(best, decoding, round(min(float(pooled[best]) * safe, _SUREST), 3)))
+        truth[agreement[best] > 0.5] = 0
+    return Verdict(choices, absent)
+
+
+def _stays_below(label: Label, size: Floats, limit: Floats) -> Floats:
+    headroom = limit / np.maximum(size, 1)
+    if label.kind.counter:
+        return np.where(headroom > 100, 0.8, 0.3)
+    return np.where(headroom > 8, 0.98, np.where(headroom > 2, 0.92, 0.7))
+
+
+def _agreement(match: Match, columns: Columns) -> Floats:
+    """The probability that the row's candidate goes on reading right, if the column's is the truth."""
+    found, mine = match.found, columns[:, None]
+    words, size = WORDS[columns["decoding"]], np.maximum(-columns["low"], columns["high"])
+    same_bank = mine["bank"] == columns["bank"]
+    same_place = (
+        same_bank & (mine["address"] == columns["address"]) & (mine["decoding"] == columns["decoding"])
+    )
+    same_values = same_bank & np.isclose(mine["fingerprint"], columns["fingerprint"], rtol=1e-12, atol=0)
+    overlap = (mine["address"] < columns["address"] + words) & (
+        columns["address"] < mine["address"] + words[:, None]
+    )
+    integers = ~IS_FLOAT[columns["decoding"]]
+    nested = same_values & overlap & (size > 0) & integers & integers[:, None]
+    fits = _stays_below(match.label, size, 2.0 ** (16 * words - 1))[:, None]
+    by_width = np.where(
+        words[:, None] < words, fits, _STAYS_ZERO * np.where(words[:, None] == words, fits, 1)
+    )
+    mirrored = same_values & ~overlap & (columns["changes"] > 0.05)
+    same_raw = np.where(
+        same_place,
+        1,
+        np.where(nested, by_width, mirrored * _MIRROR * np.where(words[:, None] == words, 1, by_width)),
+    )
+    # Two lines agree if they are within a fraction of a digit, well beyond the values seen.
+    reach = np.maximum(columns["high"] - columns["low"], 0.1 * size + 1)
+    gaps = [
+        np.abs((found.scale[:, None] - found.scale) * end + found.offset[:, None] - found.offset)
+        for end in (columns["low"] - reach, columns["high"] + reach)
+    ]
+    return np.asarray(same_raw * (1 - np.maximum(*gaps) / match.label.resolution).clip(0, 1))
+
+
+def _signed(label: Label, column: Columns, offset: float) -> tuple[Decoding, float]:
+    """Chooses the sign where the capture does not, with the probability that the choice never shows."""
+    decoding = DECODINGS[column["decoding"][0]]
+    if decoding.family != "int" or column["low"][0] < 0:
+        return decoding, 1
+    # An offset is there to keep the raw value positive.
+    negative = 0.02 if offset or label.states else label.kind.negative
+    overflow = 1 - float(_stays_below(label, column["high"], np.array(2.0 ** (16 * decoding.words - 1)))[0])
+    risk_if_signed, risk_if_unsigned = (1 - negative) * overflow, negative * _TURNS_NEGATIVE
+    if negative >= 0.1 and risk_if_signed < risk_if_unsigned:
+        return decoding, 1 - risk_if_signed / 2
+    return decoding._replace(family="uint"), 1 - risk_if_unsigned / 2

@@ -1,0 +1,107 @@
+"""`fieldhand reverse`."""
+
+import argparse
+import os
+from pathlib import Path
+
+import msgspec
+
+from fieldhand.knowledge.captures import PROTOCOLS, read_capture
+from fieldhand.knowledge.observations import read_observations
+from fieldhand.knowledge.proposal import Mapping, Proposal, ProposedPoint
+from fieldhand.ui_api.cli.output import cell, print_json, print_table
+
+# Beside observed points, more drafts than this would push them off the screen.
+_MOST_DRAFTS_SHOWN = 20
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("capture", type=Path, metavar="CAPTURE", help="a packet capture or a serial log")
+    parser.add_argument(
+        "--observations", type=Path, metavar="FILE", help="values read off the display: CSV or a spreadsheet"
+    )
+    parser.add_argument("--protocol", choices=PROTOCOLS, help="where the capture leaves it in doubt")
+    parser.add_argument("--output", type=Path, metavar="FILE", help="also save the proposal, as JSON")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    # Our matrices are small. Starting a thread for each core costs more than it saves, and disturbs a gateway.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    from fieldhand.knowledge.inference import infer
+
+    observations = read_observations(arguments.observations) if arguments.observations else []
+    proposal = infer(read_capture(arguments.capture, arguments.protocol), observations)
+    if arguments.output:
+        arguments.output.write_bytes(msgspec.json.format(msgspec.json.encode(proposal)) + b"\n")
+    if arguments.json:
+        print_json(proposal)
+    else:
+        _show(proposal, {reading.label for reading in observations})
+        print(cell(f"Saved as {arguments.output}.") if arguments.output else "Save it with --output FILE.")
+    return 0
+
+
+def _show(proposal: Proposal, labels: set[str]) -> None:
+    shown = {
+        (case.channel, case.point_id): case.expected_value for case in reversed(proposal.validation_cases)
+    }
+    for device in proposal.driver_parameters:
+        link = device.connection
+        where = f"{link['ip']}:{link['port']}" if link["ip"] else "a serial line"
+        pace = f", polled every {device.interval_sec:g} s" if device.interval_sec else ""
+        print(cell(f"{device.name}: {device.protocol_id}, unit {link['slave_id']} on {where}{pace}"))
+        points = [point for point in proposal.points if point.channel == device.name]
+        named = [point for point in points if point.name in labels or point.is_ticked]
+        drafts = [point for point in points if point.name not in labels and not point.is_ticked]
+        if named:
+            headers = (
+                "",
+                "name",
+                "shown",
+                "unit",
+                "address",
+                "type",
+                "order",
+                "scale",
+                "offset",
+                "confidence",
+            )
+            print_table(headers, (_row(point, shown.get((point.channel, point.id))) for point in named))
+        for point in named:
+            _show_doubts(point)
+        if labels and len(drafts) > _MOST_DRAFTS_SHOWN:
+            print(f"{len(drafts)} more values were not observed; the proposal has them as unticked drafts.")
+        elif drafts:
+            print("Unticked drafts:")
+            rows = (
+                (p.address, p.datatype, p.byte_order, p.evidence.removeprefix("not observed; "))
+                for p in drafts
+            )
+            print_table(("address", "type", "order", "in the capture"), rows)
+        print()
+    for entry in proposal.unmatched_observations:
+        print(cell(f"Unmatched: {entry.label} = {f'{entry.value} {entry.unit}'.strip()}: {entry.reason}"))
+    for warning in proposal.warnings:
+        print(cell(f"Warning: {warning}"))
+    ticked = sum(point.is_ticked for point in proposal.points)
+    print(
+        f"Ticked: {ticked}, unticked: {len(proposal.points) - ticked}, unmatched: {len(proposal.unmatched_observations)}."
+    )
+
+
+def _row(point: ProposedPoint, shown: object) -> tuple[object, ...]:
+    tick = "[x]" if point.is_ticked else "[ ]"
+    how = (point.address, point.datatype, point.byte_order, f"{point.scale:g}", f"{point.offset:g}")
+    return (tick, point.name, shown, point.unit, *how, f"{point.confidence:.2f}")
+
+
+def _show_doubts(point: ProposedPoint) -> None:
+    if point.to_settle:
+        print(cell(f"  {point.to_settle}"))
+        for other in point.alternatives:
+            print(cell(f"    or {other.channel} {_spell(other)} ({other.confidence:.2f})"))
+
+
+def _spell(mapping: Mapping) -> str:
+    offset = f" {mapping.offset:+g}" if mapping.offset else ""
+    return f"{mapping.address} {mapping.datatype} {mapping.byte_order} x {mapping.scale:g}{offset}"
