@@ -36,7 +36,10 @@ class Station:
         self.device = device
         self.revision = next(_revisions)
         self.driver: AnyDriver = find_driver(channel.protocol)
-        self.enabled = channel.enable and device.enable
+        self.why_offline = self.driver.why_offline(channel.config)
+        # Only a sample tells a shadow that it is offline, and a device with nothing to read has none.
+        mute = bool(self.why_offline) and not device.scan_groups()
+        self.enabled = channel.enable and device.enable and not mute
 
     def is_same(self, channel: AnyChannel, device: AnyDevice) -> bool:
         def essentials(channel: AnyChannel) -> tuple[object, ...]:

@@ -10,6 +10,7 @@ from pkgutil import resolve_name
 from fieldhand.config.errors import Invalid, quote, suggest
 from fieldhand.protocols.driver import AnyDriver, Driver
 from fieldhand.protocols.extras import MissingExtra
+from fieldhand.protocols.placeholder import PREFIX, Placeholder
 
 # Listed here because reading entry points slows every start.
 _BUILT_IN = {
@@ -21,6 +22,8 @@ _BUILT_IN = {
 
 @cache
 def find_driver(protocol: str) -> AnyDriver:
+    if protocol.startswith(PREFIX):
+        return Placeholder(protocol.removeprefix(PREFIX))
     name = _standard(protocol)
     targets = _BUILT_IN if name in _BUILT_IN else _installed() | _BUILT_IN
     if name not in targets:
@@ -39,7 +42,9 @@ def find_driver(protocol: str) -> AnyDriver:
 
 
 def siblings(driver: AnyDriver) -> list[AnyDriver]:
-    """The driver and those that were loaded along with it."""
+    """The driver and those that were loaded along with it. A placeholder offers nothing."""
+    if isinstance(driver, Placeholder):
+        return []
     module = _BUILT_IN.get(driver.protocol, ":").split(":")[0]
     return [find_driver(name) for name, at in _BUILT_IN.items() if at.startswith(f"{module}:")] or [driver]
 

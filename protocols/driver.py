@@ -112,11 +112,17 @@ class Driver(Descriptor[ChannelT, DeviceT, PointT]):
     # Protocols of one family share a scan host.
     family: str
     can_discover = False
+    # Such a line takes one master only.
+    ends_in_serial_line = False
 
     @property
     def shown_as(self) -> str:
         """The protocol's name for EdgeOS."""
         return self.protocol
+
+    def why_offline(self, settings: ChannelT) -> str:
+        """Not empty for a channel that is only a placeholder, and must not be connected."""
+        return ""
 
     @abstractmethod
     def standard_address(self, text: str) -> str | None:

@@ -13,9 +13,14 @@ from fieldhand.actors.kernel.supervisor import Cell, Supervisor
 from fieldhand.actors.messages import Sample
 from fieldhand.actors.scan.host import ScanHost
 from fieldhand.actors.scan.messages import Definition, Discover, Discovered, GetDevices, Reconfigure, Wire
+from fieldhand.actors.scan.placeholders import Placeholders
 from fieldhand.actors.site import Site
 from fieldhand.config.devices import AnyChannel
 from fieldhand.protocols.catalog import find_driver
+
+
+def _why_offline(channel: AnyChannel) -> str:
+    return find_driver(channel.protocol).why_offline(channel.config)
 
 
 class _Core:
@@ -36,6 +41,7 @@ class Scanners:
         self._supervisor = supervisor
         self._placement = placement
         self._samples = samples
+        self._placeholders = Placeholders(samples)
         self._site = Site()
         self._hosts_per_family = 0
         self._hosts: dict[str, Cell[Message]] = {}
@@ -48,8 +54,9 @@ class Scanners:
         before = self._wires
         self._site, self._hosts_per_family, self._wires, self._places = site, hosts_per_family, {}, {}
         for channel in site.channels.values():
-            if channel.enable:
+            if channel.enable and not _why_offline(channel):
                 self._assign(channel)
+        self._placeholders.configure(site.stations.values())
         await self._supervisor.stop(
             *(self._hosts.pop(name) for name in self._hosts.keys() - self._wires.keys())
         )
@@ -62,6 +69,7 @@ class Scanners:
         await asyncio.gather(*updates)
 
     async def stop(self) -> None:
+        self._placeholders.configure(())
         hosts, self._hosts = self._hosts, {}
         await self._supervisor.stop(*hosts.values())
 
@@ -78,7 +86,8 @@ class Scanners:
     def _host_of(self, channel_id: str) -> Cell[Message]:
         host, _ = self._places.get(channel_id, ("", ""))
         if host not in self._hosts:
-            raise Unavailable("the channel is not running")
+            channel = self._site.channels.get(channel_id)
+            raise Unavailable((channel and _why_offline(channel)) or "the channel is not running")
         return self._hosts[host]
 
     def _assign(self, channel: AnyChannel) -> None:
