@@ -38,6 +38,7 @@ class Layout(NamedTuple):
     registers: int | None = None
     string_layout: StringLayout = "packed"
     encoding: str = "utf-8"
+    withheld: str = ""
 
 
 def type_bits(datatype: Datatype) -> int:
@@ -251,9 +252,30 @@ class StringCodec(Codec):
         return swap_bytes(bytes(data)) if self.swapped else bytes(data)
 
 
+class WithheldCodec(Codec):
+    """Gives a reason in place of a value that would be wrong."""
+
+    code = "H"
+    registers = 1
+
+    def __init__(self, reason: str) -> None:
+        self._fault = Fault("invalid", reason)
+
+    def convert(self, raws: Sequence[int]) -> Column:
+        return [None] * len(raws)
+
+    def why_not(self, raw: int) -> Fault:
+        return self._fault
+
+    def encode(self, value: Value) -> bytes:
+        raise Unencodable(self._fault.detail)
+
+
 @lru_cache(maxsize=4096)
 def codec_for(layout: Layout, exponent: int = 0) -> Codec:
     """`exponent` is the reading of a scale-factor register: a further power of ten."""
+    if layout.withheld:
+        return WithheldCodec(layout.withheld)
     if exponent:
         layout = layout._replace(scale=float(Decimal(str(layout.scale)).scaleb(exponent)))
     if layout.datatype == "string":

@@ -17,7 +17,7 @@ from fieldhand.protocols.modbus.address import (
 from fieldhand.protocols.modbus.codec import Layout, codec_for, type_bits
 from fieldhand.protocols.modbus.settings import DeviceSettings, ModbusPoint
 
-_LARGEST_SCALING = 1e30
+LARGEST_SCALING = 1e30
 
 
 class Item(NamedTuple):
@@ -47,6 +47,7 @@ def item_for(point: ModbusPoint, position: int) -> Item:
         point.registers,
         point.string_layout,
         point.encoding,
+        point.withheld,
     )
     factor = parse_address(point.scale_factor) if point.scale_factor else None
     return Item(table, start, start + codec_for(layout).registers, position, layout, factor)
@@ -63,7 +64,7 @@ def check_point(device: DeviceSettings, point: ModbusPoint) -> ModbusPoint:
     if address.offset + registers > TABLE_SIZE:
         raise Invalid(f"{registers} registers from here run past the table's end at 65535", "address")
     for field in ("scale", "offset"):
-        if (size := abs(getattr(point, field))) and not 1 / _LARGEST_SCALING < size < _LARGEST_SCALING:
+        if (size := abs(getattr(point, field))) and not 1 / LARGEST_SCALING < size < LARGEST_SCALING:
             raise Invalid("must lie between 1e-30 and 1e30", field)
     changes: dict[str, Any] = {"bits": _field_bits(point, address)}
     _check_sentinels(point, changes["bits"] or type_bits(point.datatype))
@@ -98,6 +99,8 @@ def _refuse_unused_settings(point: ModbusPoint, address: Address) -> None:
         )
     if point.scale_factor and point.datatype in ("bool", "string"):
         raise Invalid(f"a {point.datatype} is not scaled; remove it", "scale_factor")
+    if point.withheld and (point.writable or address.table in BIT_TABLES):
+        raise Invalid("only a read-only point in registers can be withheld; remove it", "withheld")
     if point.sentinels and (point.datatype == "string" or address.table in BIT_TABLES):
         raise Invalid("only a number in registers can have sentinels; remove them", "sentinels")
 

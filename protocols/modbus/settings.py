@@ -84,6 +84,8 @@ class ModbusPoint(Point, frozen=True, kw_only=True):
     encoding: Literal["utf-8", "latin-1", "gb18030"] = "utf-8"
     sentinels: tuple[Number, ...] = ()
     scale_factor: str = ""
+    # Why the point must give no value, though it stays listed.
+    withheld: str = ""
     write_function: _WriteFunction | None = None
 
 
