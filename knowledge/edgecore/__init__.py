@@ -1,0 +1,1 @@
+"""Moving from the Go gateway (edgeCore): converting its export, and checking the result against it."""

@@ -1,0 +1,61 @@
+"""A whole export as a configuration document, with notes on all that a person should know."""
+
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from fieldhand.config.errors import ConfigError
+from fieldhand.config.gateway import Configuration
+from fieldhand.config.loading import build
+from fieldhand.knowledge.edgecore.channels import Channels, OldIds
+from fieldhand.knowledge.edgecore.export import Entry, read_export, says_something
+from fieldhand.knowledge.edgecore.ids import old_id
+from fieldhand.knowledge.edgecore.notes import Note
+from fieldhand.knowledge.edgecore.uplinks import convert_northbound
+from fieldhand.protocols.catalog import find_driver
+
+_LISTS_NOT_TAKEN = {
+    "edge_rules": "rules are not taken",
+    "virtual_shadows": "virtual devices are not taken, and EdgeOS deletes those that it knew",
+    "users": "users are not taken; the daemon's admin.token gives access",
+}
+_SECTIONS_NOT_TAKEN = {
+    "server": "the web server's port and log level are not taken; see http.port",
+    "system": "network, time and host settings belong to the operating system",
+}
+
+
+class Conversion(NamedTuple):
+    # In the configuration file's syntax. It holds the uplinks' passwords.
+    document: dict[str, Any]
+    configuration: Configuration
+    notes: list[Note]
+    # By our ids, of devices and of uplinks.
+    old_ids: dict[str, OldIds]
+    node_ids: dict[str, str]
+
+
+def convert_file(path: Path, *, as_declared: bool = False, v1_prefix: str = "edgeCore") -> Conversion:
+    try:
+        return convert_export(read_export(path), as_declared=as_declared, v1_prefix=v1_prefix)
+    except ConfigError as error:
+        raise type(error)(error.problems, str(path)) from None
+
+
+def convert_export(
+    export: dict[str, Any], *, as_declared: bool = False, v1_prefix: str = "edgeCore"
+) -> Conversion:
+    notes: list[Note] = []
+    top = Entry(export, (), notes)
+    southbound = Channels(top, as_declared=as_declared)
+    northbound = convert_northbound(top.child("northbound"), southbound.old_ids, v1_prefix)
+    for key, message in _LISTS_NOT_TAKEN.items():
+        for entry in top.children(key):
+            entry.subject = old_id(entry) or entry.text("username")
+            entry.note("not_taken", "", message)
+    for key, message in _SECTIONS_NOT_TAKEN.items():
+        if says_something(top.get(key)):
+            top.note("not_taken", key, message)
+    top.note_the_rest()
+    sections = {"agent": northbound.agent, "uplinks": northbound.uplinks, "channels": southbound.channels}
+    document = {name: section for name, section in sections.items() if section}
+    return Conversion(document, build(document, find_driver), notes, southbound.old_ids, northbound.node_ids)

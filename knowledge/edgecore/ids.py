@@ -1,0 +1,48 @@
+"""Ids as the Go gateway had them, wherever they are usable and unique here."""
+
+from collections.abc import Iterable
+
+from fieldhand.knowledge.edgecore.export import Entry
+
+# Of the 128 characters that an id may have, the rest are for a suffix.
+_STEM = 120
+
+
+def old_id(entry: Entry) -> str:
+    return entry.text("id") or entry.text("name")
+
+
+class Ids:
+    """Hands out the ids of one kind. A made-up id never takes one that a later entry has of its own."""
+
+    def __init__(self, kind: str, entries: Iterable[Entry]) -> None:
+        self._kind = kind
+        self._reserved = {old_id(entry) for entry in entries}
+        self._given: set[str] = set()
+        self._last_suffix: dict[str, int] = {}
+
+    def give(self, entry: Entry, usable: str | None = None) -> str:
+        """`usable` is the id under stricter rules than the common ones."""
+        old = old_id(entry)
+        new = printable(old if usable is None else usable) or self._kind
+        if new in self._given or (new != old and new in self._reserved):
+            new = self.invent(new)
+        self._given.add(new)
+        entry.subject = f"{entry.subject}/{new}" if self._kind == "point" else new
+        if new != old:
+            why = f"another {self._kind} has this id" if old in self._given else "the id is not usable here"
+            entry.note("changed", "id", f"{why}, so it is now {new!r}")
+        return new
+
+    def invent(self, wanted: str) -> str:
+        new = stem = wanted[:_STEM]
+        while new in self._given or new in self._reserved:
+            self._last_suffix[stem] = self._last_suffix.get(stem, 1) + 1
+            new = f"{stem}-{self._last_suffix[stem]}"
+        self._given.add(new)
+        return new
+
+
+def printable(text: str) -> str:
+    text = text.strip()[:128].strip()
+    return text if text.isprintable() else "".join(c if c.isprintable() else "_" for c in text)

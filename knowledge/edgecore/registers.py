@@ -1,0 +1,74 @@
+"""Which register the Go gateway's Modbus driver reads for a point."""
+
+import re
+from typing import NamedTuple
+
+from fieldhand.config.errors import quote
+from fieldhand.knowledge.edgecore.export import Entry
+from fieldhand.protocols.modbus import pdu
+from fieldhand.protocols.modbus.address import TABLE_SIZE, Table
+
+# None is "Custom". As text the digits are function codes, and as numbers they are places in this list.
+_BY_NUMBER: tuple[Table | None, ...] = ("holding", "coil", "discrete", "input", None)
+_NAMES: dict[Table | None, tuple[str, ...]] = {
+    "holding": ("", "3", "4x", "holding", "holding_register", "holdingregister", "holding registers"),
+    "input": ("4", "3x", "input", "input_register", "inputregister", "input registers"),
+    "coil": ("1", "coil", "coils", "coils (outputs)"),
+    "discrete": ("2", "discrete", "discrete_input", "discreteinput", "discrete inputs"),
+    None: ("0", "custom"),
+}
+TABLES_BY_NAME = {name: table for table, names in _NAMES.items() for name in names}
+# Each with the address that means offset 0.
+_RANGES: tuple[tuple[range, Table, int], ...] = (
+    (range(40001, 50001), "holding", 40001),
+    (range(30001, 40001), "input", 30001),
+    (range(10001, 20001), "discrete", 10001),
+    (range(1001, 10001), "coil", 1),
+)
+_DECIMAL = re.compile(r"\+?[0-9]{1,18}")
+
+
+class Register(NamedTuple):
+    table: Table
+    offset: int
+    # What `register_type` says, which alone decides where a write goes.
+    declared: Table | None
+
+
+def locate(point: Entry, base: int) -> Register:
+    declared = _declared_table(point)
+    implied, offset = _by_address(point, base)
+    table = implied if declared == "holding" else declared or "holding"
+    if declared == "holding" and table == "coil":
+        message = "the Go gateway takes a holding address from 1001 to 10000 as a coil, one lower"
+        point.note("kept", "address", f"{message}; if a register was meant, change the address")
+    elif declared == "holding" and table != "holding":
+        point.note("kept", "address", f"the address's range overrides register_type: it is read as {table}")
+    elif implied not in ("holding", table):
+        point.note("kept", "address", f"the offset is that of the {implied} range, in the {table} table")
+    if declared and point.number("function_code") not in (0, pdu.READ_FUNCTIONS[table]):
+        point.note("kept", "function_code", f"the Go gateway ignores it, and reads the {table} table")
+    return Register(table, offset, declared)
+
+
+def _declared_table(point: Entry) -> Table | None:
+    if type(number := point.get("register_type")) is int:
+        return _BY_NUMBER[number] if 0 <= number < len(_BY_NUMBER) else None
+    if (name := point.text("register_type").lower()) not in TABLES_BY_NAME:
+        point.note("kept", "register_type", f"the Go gateway takes {quote(name)} as holding")
+    return TABLES_BY_NAME.get(name, "holding")
+
+
+def _by_address(point: Entry, base: int) -> tuple[Table, int]:
+    first, dash, _ = point.text("address").partition("-")
+    if not _DECIMAL.fullmatch(first.strip()) or (number := int(first)) - base >= TABLE_SIZE:
+        point.note("kept", "address", "the Go gateway cannot read this address, and so uses offset 0")
+        return "holding", 0
+    if dash:
+        point.note("kept", "address", "of an address a-b only a counts; the type gives the length")
+    for numbers, table, zero in _RANGES:
+        if number in numbers:
+            return table, number - zero
+    if number < base:
+        point.note("kept", "address", "the address is below the base, and so means offset 0")
+    return "holding", max(number - base, 0)
