@@ -10,7 +10,8 @@ _RUN = re.compile(rf"(?<![0-9a-z]){_WORD}(?![0-9a-z])(?:{_SEPARATOR}{_WORD}(?![0
 _SPLIT = re.compile(f"({_SEPARATOR})")
 _PREFIXED = re.compile(r"(?:(?<![0-9a-z])0x|\\x)([0-9a-f]++)(?![g-z])")
 _SUFFIXED = re.compile(r"\b([0-9a-f]{2})h\b")
-_PYTHON_BYTES = re.compile(r"""\bb(['"])((?:\\.|(?!\1)[ -\[\]-~])*+)\1""")
+_PYTHON_BYTES = re.compile(r"""\bb(['"])((?:\\x[0-9a-fA-F]{2}|\\[\\'"nrt]|(?!\1)[ -\[\]-~])*+)\1""")
+_DECIMAL = re.compile(r"(?<![\w.])\d+\.\d{3,}(?![\w.])")
 _COLUMN_GAP = re.compile(r"\s{2,}")
 _NOT_ALPHANUMERIC = re.compile(r"[^0-9a-z]+")
 _PROSE = re.compile(r"(?:[a-z]{2,}+[^a-z]++){3}")
@@ -40,13 +41,12 @@ def hex_runs(line: str) -> list[str]:
 
 
 def _spell_bytes(literal: re.Match[str]) -> str:
-    try:
-        return codecs.decode(literal[2], "unicode_escape").encode("latin-1").hex(" ")
-    except UnicodeError:
-        return literal[0]
+    return codecs.decode(literal[2], "unicode_escape").encode("latin-1").hex(" ")
 
 
 def _bare(line: str) -> str:
+    if "." in line:
+        line = _DECIMAL.sub("@", line)
     if "0x" in line or "\\x" in line:
         line = _PREFIXED.sub(lambda word: " " + word[1].zfill(2), line)
     return _SUFFIXED.sub(r"\1", line) if "h" in line else line

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 ETHERNET, LINUX_COOKED, LINUX_COOKED_2, RAW_IP, FIRST_USER_LINK, RTAC_SERIAL = 1, 113, 276, 101, 147, 250
 TCP, UDP = 6, 17
-SYN, ACK = 0x02, 0x10
+FIN, SYN, ACK = 0x01, 0x02, 0x10
 # Where each link type has its EtherType, and where its payload begins.
 _TYPED_LINKS = {ETHERNET: (12, 14), LINUX_COOKED: (14, 16), LINUX_COOKED_2: (0, 20)}
 # BSD loopback and the several numbers of raw IP: where the packet begins.

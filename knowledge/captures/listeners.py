@@ -101,7 +101,7 @@ class InterfaceListener:
 
 
 class SerialListener:
-    """pyserial would open the port for writing and set RTS, which on many boards switches the transmitter on."""
+    """pyserial would open the port for writing and set RTS, which can switch a transmitter on."""
 
     link = layers.FIRST_USER_LINK
 

@@ -14,7 +14,9 @@ _CLOCK = re.compile(
     re.ASCII,
 )
 # Unix seconds or milliseconds, or seconds since the log began.
-_SECONDS = re.compile(r"""[\s\["(+]*(?:(1\d{12})|(1\d{9}|\d{1,10}[.,]\d{3,9}))s?[\s\]"),;:]""", re.ASCII)
+_SECONDS = re.compile(
+    r"""[\s\["(+]*(?:(1\d{12})|(1\d{9}|\d{1,10}(?:\.\d{3,9}|,\d{3}|,\d{6})))s?[\s\]"),;:]""", re.ASCII
+)
 _WIDEST_PREFIX = 120
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from fieldhand.knowledge.captures.conversation import Conversation, Known
 from fieldhand.knowledge.captures.findings import UNKNOWN, Findings
 from fieldhand.knowledge.captures.identification import Decoder
-from fieldhand.knowledge.captures.layers import ACK, SYN, TCP, dissect, endpoints
+from fieldhand.knowledge.captures.layers import ACK, FIN, SYN, TCP, dissect, endpoints
 from fieldhand.knowledge.captures.reassembly import Reassembler
 from fieldhand.knowledge.captures.signatures import ETHER_TYPES
 
@@ -52,6 +52,8 @@ class Network:
                 self._findings.shares[name].packets += 1
             return
         transport, key, sequence, acknowledged, flags, payload, missing = segment
+        if flags & FIN and (closing := self._directions[True].get(key)):
+            closing[0].reassembler.close(closing[1], sequence + len(payload) + missing)
         if not (payload or missing or flags & SYN):
             return
         flow, side = self._directions[transport == TCP].get(key) or self._begin(transport, key)

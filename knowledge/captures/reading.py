@@ -100,7 +100,7 @@ def _read(file: BinaryIO, protocol: str | None, progress: Progress | None) -> tu
     if containers.is_container(head):
         unnamed = _read_packets(containers.packets(stream, head), findings, protocol)
     else:
-        _read_serial_file(stream, head, content, findings)
+        _read_serial_file(stream, head, content, findings, stated=protocol == SERIAL)
     if content.damage:
         findings.warnings.insert(0, content.damage)
     if protocol and protocol not in findings.shares:
@@ -139,7 +139,9 @@ def _read_packets(
     return unnamed
 
 
-def _read_serial_file(stream: BinaryIO, head: bytes, content: Content, findings: Findings) -> None:
+def _read_serial_file(
+    stream: BinaryIO, head: bytes, content: Content, findings: Findings, *, stated: bool
+) -> None:
     # Its text decoding is slow to import, and a packet capture has no use for it.
     from fieldhand.knowledge.captures.serial_files import LARGEST_SERIAL_FILE, choose_reader
 
@@ -149,7 +151,7 @@ def _read_serial_file(stream: BinaryIO, head: bytes, content: Content, findings:
         raise Invalid(
             "this is an archive or an office document, not a capture; of archives only gzip is read"
         )
-    if not (reader := choose_reader(head)):
+    if not (reader := choose_reader(head, stated=stated)):
         raise Invalid(_NO_CAPTURE)
     content.limit(LARGEST_SERIAL_FILE, "a serial log")
     reader(stream, findings)

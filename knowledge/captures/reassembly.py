@@ -39,11 +39,16 @@ class Reassembler:
     def __init__(self, receiver: Receiver) -> None:
         self._receiver = receiver
         self._next: list[int | None] = [None, None]
+        self._ends: list[int | None] = [None, None]
         self._held: list[_Held] = []
 
     def open(self, side: int, sequence: int) -> None:
         """Takes a SYN's number."""
         self._next[side] = sequence + 1 & _MASK
+
+    def close(self, side: int, sequence: int) -> None:
+        """Takes a FIN's number."""
+        self._ends[side] = sequence & _MASK
 
     def add(
         self, time: float, side: int, sequence: int, acknowledged: int | None, payload: bytes, missing: int
@@ -82,7 +87,8 @@ class Reassembler:
             return 0
         lack = _ahead(segment.acknowledged, other)
         # A FIN takes one number and has no byte.
-        return lack if 1 < lack < _FAR else 0
+        allowed = 1 if other == self._ends[1 - segment.side] else 0
+        return lack if allowed < lack < _FAR else 0
 
     def _release(self) -> None:
         while ready := next(

@@ -27,13 +27,16 @@ class _Trial(NamedTuple):
     frames: int
 
 
-def choose_reader(head: bytes) -> Reader | None:
-    """The reader that finds frames at the beginning of a file. Text may be read on in hope; other bytes not."""
+def choose_reader(head: bytes, *, stated: bool) -> Reader | None:
+    """The reader that finds frames in how a file begins.
+
+    With none there, text is still read to its end, and other bytes are if the user `stated` the protocol.
+    """
     head = head[:_TRIAL_BYTES]
     encoding = chardet.detect(head, include_encodings=_ENCODINGS)["encoding"] if head else None
     as_dump = _trial(_read_dump, head)
     if not encoding:
-        return _read_dump if as_dump.confidence > 0.5 else None
+        return _read_dump if stated or as_dump.confidence > 0.5 else None
     as_log = _trial(partial(_read_log, encoding, False), head)
     if as_dump.confidence > 0.5 and as_dump.frames > as_log.frames:
         return _read_dump

@@ -61,7 +61,7 @@ class SerialLine:
             findings.tally.heard(self._recorder.source(unit))
         if self._masked:
             findings.warnings.append(
-                f"replies with masked digits, whose other registers are used unchecked by CRC: {self._masked:,}"
+                f"replies with masked digits, whose other registers are used with no CRC: {self._masked:,}"
             )
 
     def _collect(self, exchanges: list[Exchange], *, record: bool = True) -> None:

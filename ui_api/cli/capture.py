@@ -6,7 +6,7 @@ import select
 import signal
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import asdict, dataclass
 from ipaddress import ip_address
@@ -44,7 +44,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     where.add_argument("--interface", metavar="NAME", help="a network interface, such as eth1")
     where.add_argument("--serial", metavar="DEV", help="a serial device, such as /dev/ttyUSB0")
     parser.add_argument("--duration", default="10m", help="stop after this long (default 10m), or at Ctrl-C")
-    parser.add_argument("--max-mb", type=float, default=100, help="stop at this size (default 100)")
+    parser.add_argument("--size", default="100MB", help="stop at this size (default 100MB)")
     parser.add_argument("--force", action="store_true", help="overwrite FILE if it exists")
     network = parser.add_argument_group("interface")
     network.add_argument("--port", type=int, action="append", default=[], help="only this port; repeatable")
@@ -59,7 +59,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     """Exits 1 if nothing was heard, or the recording broke off."""
-    seconds, most_bytes = _limits(arguments)
+    seconds = _limit(scalars.duration, arguments.duration, "--duration")
+    most_bytes = int(_limit(scalars.size, arguments.size, "--size"))
+    if not 1000 <= most_bytes <= LARGEST_CAPTURE:
+        raise Invalid(f"--size: give between 1KB and {LARGEST_CAPTURE >> 30}GB, the most that can be read")
     recording = _Recording(str(arguments.file))
     with closing(_listener(arguments)) as listener, _create(arguments.file, arguments.force) as file:
         writer = PcapWriter(file, listener.link)
@@ -81,14 +84,11 @@ def run(arguments: argparse.Namespace) -> int:
     return 1 if recording.error else 0
 
 
-def _limits(arguments: argparse.Namespace) -> tuple[float, int]:
+def _limit(parse: Callable[[str], float], text: str, option: str) -> float:
     try:
-        seconds = scalars.duration(arguments.duration)
+        return parse(text)
     except Invalid as error:
-        raise Invalid(f"--duration: {error}") from None
-    if not 0 < arguments.max_mb <= LARGEST_CAPTURE >> 20:
-        raise Invalid(f"--max-mb: give a size above 0 and up to {LARGEST_CAPTURE >> 20}")
-    return seconds, int(arguments.max_mb * 2**20)
+        raise Invalid(f"{option}: {error}") from None
 
 
 def _listener(arguments: argparse.Namespace) -> Listener:

@@ -79,16 +79,14 @@ class Pairing:
             # It may be the answer to a request that was not seen, which then came after all of these.
             self._keep_as_doubt(address, waiting)
             return
-        oldest, newest = fitting[0], fitting[-1]
-        if oldest is newest or all(one.request == newest.request for one in fitting):
-            sure = newest.pairable and not unseen
-        else:
-            sure = False
-        if sure:
+        newest = fitting[-1]
+        unrivalled = len(fitting) == 1 or all(one.request == newest.request for one in fitting)
+        if sure := unrivalled and newest.pairable and not unseen:
             self._usual_delay = time - newest.time
             self._done.append(Exchange(time, address & 0xFF, newest.request, reply))
+            # The real reply is still to come.
             if reply[0] & EXCEPTION_FLAG and reply[1] == ACKNOWLEDGE:
-                unseen = self._unseen_request = True
+                self._unseen_request = True
             if len(waiting) == 1:
                 return
         else:

@@ -117,7 +117,7 @@ class RtuSniffer(Sniffer):
         if not head.startswith(data[at + 1 : at + 1 + len(head)]):
             return False
         repeats = bool(self._request) and data.startswith(self._request, at)
-        return request[0] in pdu.REPEATED_AS_REPLY or not repeats
+        return request[0] in shapes.REPEATED_AS_REPLY or not repeats
 
     def _take(self, time: float, frame: bytes, is_request: bool) -> None:
         self.counts.frames += 1

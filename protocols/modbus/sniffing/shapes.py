@@ -22,6 +22,7 @@ _BYTE_COUNT_AT = {
     _WRITE_FILE: 1,
 }
 _DIAGNOSTIC_REPLY_SIZES = {_STATUS: 2, _DIAGNOSTICS: 5, _EVENT_COUNTER: 5}
+REPEATED_AS_REPLY = pdu.REPEATED_AS_REPLY | {_DIAGNOSTICS}
 FUNCTIONS = frozenset((*_REQUEST_SIZES, *_BYTE_COUNT_AT))
 REPLY_FUNCTIONS = FUNCTIONS | {function | pdu.EXCEPTION_FLAG for function in FUNCTIONS}
 # Longer than any PDU: the size of one that has not yet said how long it is.

@@ -22,7 +22,7 @@ class TcpSniffer(Sniffer):
         data = chunk
         if begun := self._buffers[from_master]:
             if self._is_fresh_frame(chunk, from_master):
-                self._skip(len(begun), from_master)
+                self.counts.stray_bytes += len(begun)
             else:
                 data = begun + chunk
         size_of = request_size if from_master else reply_size
