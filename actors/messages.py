@@ -51,6 +51,8 @@ class Report(Message, gc=False):
     chosen: list[int] | None
     device_quality: Quality
     whole_device: bool
+    # As last told by `LinkChanged`.
+    link: LinkState
 
     def weight(self) -> int:
         return _MESSAGE_BYTES + _VALUE_BYTES * len(self.values)
@@ -156,5 +158,19 @@ class DeviceState(Struct):
 
 
 class DescribeShadow(Request[DeviceState]):
+    device: str
+    revision: int
+
+
+class Snapshot(Request[tuple[DeviceState, list[PointState]]]):
+    """The device and every point of it, at one instant."""
+
+    device: str
+    revision: int
+
+
+class Republish(Message):
+    """The device's next polls are to be published whole, for a listener who may have missed the last."""
+
     device: str
     revision: int

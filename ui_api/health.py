@@ -25,24 +25,33 @@ class HealthWatch(Actor[Message]):
         self._problems = problems
         self._publisher = publisher
         self._set_degraded = set_degraded
+        self._known: Problems = {}
 
     async def start(self) -> None:
         self.spawn(self._watch())
 
+    async def finish(self) -> None:
+        """The next run knows nothing of these alerts, and raises anew those that still hold."""
+        for key, text in self._known.items():
+            self._alert(key, text, active=False)
+
     async def _watch(self) -> None:
-        known: Problems = {}
         while True:
             await asyncio.sleep(CHECK_EVERY)
             found = await self._problems()
-            for key in found.keys() ^ known.keys():
-                self._tell(key, found.get(key) or known[key], active=key in found)
+            for key in found.keys() ^ self._known.keys():
+                self._tell(key, found.get(key) or self._known[key], active=key in found)
             self._set_degraded(bool(found))
-            known = found
+            self._known = found
+
+    def _alert(self, key: str, text: str, *, active: bool) -> None:
+        now = asyncio.get_running_loop().time()
+        self._publisher.tell(Alerting(key, now, "major", "gateway", text, active))
 
     def _tell(self, key: str, text: str, *, active: bool) -> None:
         now = asyncio.get_running_loop().time()
         log.log(logging.WARNING if active else logging.INFO, "%s: %s", "degraded" if active else "over", text)
-        self._publisher.tell(Alerting(key, now, "major", "gateway", text, active))
+        self._alert(key, text, active=active)
         kind = "agent.degraded" if active else "agent.recovered"
         self._publisher.tell(
             Happened(kind, now, "error" if active else "info", {"problem": key, "reason": text})

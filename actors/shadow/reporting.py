@@ -41,6 +41,9 @@ class Reporter:
         self._remember(group, chosen)
         return chosen
 
+    def choose_all_next(self) -> None:
+        self._heartbeat_at = 0.0
+
     def _matters(self, position: int, value: Any) -> bool:
         if value is None or position in self._shown_null or position not in self._deadbands:
             return True

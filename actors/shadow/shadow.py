@@ -18,7 +18,9 @@ from fieldhand.actors.messages import (
     PointState,
     Quality,
     Report,
+    Republish,
     Sample,
+    Snapshot,
     quality_of,
 )
 from fieldhand.actors.shadow.group import GroupShadow
@@ -43,7 +45,7 @@ class _Expire(Message):
     pass
 
 
-ShadowMessage = Sample | Look | DescribeShadow | _Expire
+ShadowMessage = Sample | Look | DescribeShadow | Snapshot | Republish | _Expire
 
 
 class Shadow(Actor[ShadowMessage]):
@@ -79,6 +81,12 @@ class Shadow(Actor[ShadowMessage]):
         self._expire(now)
         if isinstance(message, Look):
             return [self._state_of(index, now) for index in message.indexes]
+        if isinstance(message, Snapshot):
+            indexes = range(len(self._station.device.points))
+            return self._describe(), [self._state_of(index, now) for index in indexes]
+        if isinstance(message, Republish):
+            for reporter in self._reporters:
+                reporter.choose_all_next()
         return self._describe() if isinstance(message, DescribeShadow) else None
 
     async def close(self) -> None:
@@ -114,6 +122,8 @@ class Shadow(Actor[ShadowMessage]):
 
     def _absorb(self, message: Absorb) -> None:
         reading = message.reading
+        if self._state != "online" and len(reading.faults) < len(reading.values):
+            self._set_state("online", "")
         news: dict[int, list[tuple[int, Value | None, Fault | None]]] = {}
         for at, index in enumerate(message.indexes):
             number, position = self._places[index]
@@ -150,7 +160,8 @@ class Shadow(Actor[ShadowMessage]):
         if chosen is None or chosen:
             whole = chosen is None and len(self._groups) == 1
             columns = reporter.ids, group.values, group.faults
-            self._reports.tell(Report(self._station, at, *columns, chosen, self._worst_quality(), whole))
+            quality = self._worst_quality()
+            self._reports.tell(Report(self._station, at, *columns, chosen, quality, whole, self._state))
 
     def _worst_quality(self) -> Quality:
         worst: Quality = "Good"

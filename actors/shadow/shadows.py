@@ -6,7 +6,7 @@ from fieldhand.actors.kernel.actor import Actor
 from fieldhand.actors.kernel.mailbox import Overflow
 from fieldhand.actors.kernel.message import R, Ref, Request, Unavailable
 from fieldhand.actors.kernel.supervisor import Cell, Supervisor
-from fieldhand.actors.messages import LinkChanged, Report, Sample
+from fieldhand.actors.messages import LinkChanged, Report, Republish, Sample
 from fieldhand.actors.shadow.shadow import Shadow, ShadowMessage
 from fieldhand.actors.site import Site, Station
 
@@ -30,7 +30,7 @@ class Shadows:
             if revision not in self._by_revision:
                 self._start(station)
 
-    def tell(self, message: Sample) -> None:
+    def tell(self, message: Sample | Republish) -> None:
         if shadow := self._by_revision.get(message.revision):
             shadow.tell(message)
 

@@ -20,6 +20,7 @@ from fieldhand.protocols.ean.discovery import (
     Offline,
     Query,
 )
+from fieldhand.protocols.ean.messages import is_our_id
 
 # EdgeOS does not revive an agent on heartbeats alone, and lets agents overwrite each other's capabilities.
 ANNOUNCE_EVERY = 60.0
@@ -47,7 +48,7 @@ class Announcer:
         self._others_ask = asyncio.Event()
         self._sequence = 0
         self._registered: set[str] = set()
-        self._answers = (0, 0)
+        self._second = self._queries = 0
 
     def routes(self) -> dict[str, Route]:
         return {topics.QUERY: self._answer_query}
@@ -90,14 +91,16 @@ class Announcer:
     async def _announce(self) -> None:
         speaker = self._speaker
         agent, capabilities = Announcement(self._agent()), Announcement(capabilities=self._capabilities())
-        await speaker.send(speaker.message(topics.AGENT, "agent_descriptor", agent, retain=True))
-        await speaker.send(
+        await speaker.send_unasked(speaker.message(topics.AGENT, "agent_descriptor", agent, retain=True))
+        await speaker.send_unasked(
             speaker.message(topics.CAPABILITY, "capability_descriptor", capabilities, retain=True)
         )
 
     async def _beat(self) -> None:
         self._sequence += 1
-        beat = Heartbeat(self._speaker.id, self._status(), self._door.clock.now_ms(), self._sequence)
+        beat = Heartbeat(
+            self._speaker.id, self._speaker.around.status, self._door.clock.now_ms(), self._sequence
+        )
         await self._speaker.send(
             self._speaker.message(topics.heartbeat(beat.agent_id), "agent_heartbeat", beat, qos=0)
         )
@@ -105,27 +108,23 @@ class Announcer:
     async def _answer_query(self, incoming: Incoming) -> None:
         header, query = read(incoming, _QUERY)
         if query.from_gateway:
-            if header.source != self._speaker.id:
+            if header.source != self._speaker.id or not is_our_id(header.message_id):
                 self.remind_others()
             return
         self._speaker.note_time(header)
-        second, count = self._answers
-        self._answers = _, count = (
-            (second, count + 1) if int(self._time()) == second else (int(self._time()), 1)
-        )
-        if count > MOST_ANSWERS_A_SECOND:
+        if (second := int(self._time())) != self._second:
+            self._second, self._queries = second, 0
+        self._queries += 1
+        if self._queries > MOST_ANSWERS_A_SECOND:
             raise Unanswerable(f"more than {MOST_ANSWERS_A_SECOND} discovery queries in a second")
         found = Announcement(
             None if query.query_type == "capability" else self._agent(),
             None if query.query_type == "agent" else [c for c in self._capabilities() if query.finds(c)],
         )
+        self._on_query()
         await self._speaker.answer(
             incoming, self._speaker.message(topics.RESPONSE, "discovery_response", found, to=header)
         )
-        self._on_query()
-
-    def _status(self) -> str:
-        return "degraded" if self._speaker.around.degraded else "online"
 
     def _agent(self) -> AgentDescriptor:
         agent = self._door.agent
@@ -133,7 +132,7 @@ class Announcer:
             id=self._speaker.id,
             kind=agent.kind,
             version=agent.version,
-            status=self._status(),
+            status=self._speaker.around.status,
             transport=self._speaker.settings.address.transport,
             heartbeat_interval_sec=math.ceil(agent.heartbeat_interval),
             metadata={

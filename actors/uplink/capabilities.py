@@ -9,6 +9,7 @@ from msgspec import Meta, Raw, Struct
 
 from fieldhand.actors.capabilities.capability import (
     AnyCapability,
+    BadRequest,
     Call,
     Capability,
     CapabilityError,
@@ -26,6 +27,7 @@ from fieldhand.config.errors import quote, suggest
 from fieldhand.protocols.ean.discovery import CapabilityDescriptor
 from fieldhand.protocols.ean.events import Event, Severity
 from fieldhand.protocols.ean.messages import (
+    NULL,
     Code,
     InvokeRequest,
     Options,
@@ -63,7 +65,7 @@ class EventFilter(Struct, forbid_unknown_fields=True):
             self.event_type in (None, event.event_type, event.event_type.rpartition(".")[2])
             and self.severity in (None, event.severity)
             and self.device_id in (None, event.device_id)
-            and (scope is None or event.device_id is None or event.device_id in scope)
+            and (scope is None or event.device_id in scope)
         )
 
 
@@ -196,9 +198,8 @@ def _values_of(response: RemoteResponse) -> Raw:
     result = response.result or RemoteResult()
     if response.status == "completed":
         return result.values
+    message, values = result.error or response.status, None if result.values == NULL else result.values
+    if result.bad_request:
+        raise BadRequest(message, values)
     code = next((code for code in Code if code == result.error_code and code.status == response.status), None)
-    raise CapabilityError(
-        code or _CODES_BY_STATUS.get(response.status, Code.FAILED),
-        result.error or response.status,
-        result.values,
-    )
+    raise CapabilityError(code or _CODES_BY_STATUS.get(response.status, Code.FAILED), message, values)

@@ -90,7 +90,11 @@ class Commands:
 
     async def _v1_write(self, incoming: Incoming) -> None:
         header, command = read(incoming, _V1_WRITE)
-        device = command.device_id or incoming.topic.split("/")[-2]
+        in_topic = self._speaker.v1.device_written(incoming.topic)
+        # A node that is called `responses` hears every node's responses here.
+        if in_topic is None or header.message_type == "write_response":
+            raise Unanswerable("of the V1 commands, only a write is served")
+        device = command.device_id or self._device_at(in_topic)
         arguments: dict[str, object] = {
             "device_id": device,
             "point_id": command.point_id,
@@ -114,6 +118,12 @@ class Commands:
         await self._speaker.send(
             self._speaker.message(self._speaker.v1.write_response(device), "write_response", body, to=header)
         )
+
+    def _device_at(self, in_topic: str) -> str:
+        """A topic may spell an id otherwise. One that fits several devices is taken as it stands."""
+        wanted = topics.level(in_topic[:256])
+        fitting = [station.id for station in self._speaker.stations() if topics.level(station.id) == wanted]
+        return fitting[0] if len(fitting) == 1 else in_topic
 
 
 def _invoke_id_in(body: bytes) -> str:

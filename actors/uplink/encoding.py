@@ -1,4 +1,4 @@
-"""The messages of the data and delta streams, built straight from a report's columns."""
+"""The messages of the data and delta streams. Those of a report are built straight from its columns."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 import orjson
 
 from fieldhand.actors.clock import EARLIEST_TRUE_MS
-from fieldhand.actors.messages import Report, quality_of
+from fieldhand.actors.messages import LinkChanged, Report, quality_of
 from fieldhand.protocols.ean import v1
 from fieldhand.protocols.ean.events import DeviceShadow, PointState, State
 from fieldhand.protocols.ean.messages import Header, encode, new_id
@@ -28,14 +28,30 @@ def data_messages(agent: str, report: Report, timestamp: int) -> list[Encoded]:
 
 def delta_messages(agent: str, report: Report, timestamp: int) -> Iterator[Encoded]:
     ids, values, faults, parts = report.ids, report.values, report.faults, _parts(report)
-    status = "offline" if any(fault.code == "offline" for fault in faults.values()) else "online"
     for number, part in enumerate(parts, 1):
         points = {
             ids[i]: PointState(values[i], timestamp, quality_of(faults[i]) if i in faults else "Good")
             for i in part
         }
-        state = State(DeviceShadow(agent, report.station.id, status, timestamp, points), number, len(parts))
-        yield enveloped(agent, "state_delta", "2.0", state, timestamp)
+        shadow = DeviceShadow(agent, report.station.id, report.link, timestamp, points)
+        yield enveloped(agent, "state_delta", "2.0", State(shadow, number, len(parts)), timestamp)
+
+
+def status_delta(agent: str, device: str, status: str, timestamp: int) -> Encoded:
+    state = State(DeviceShadow(agent, device, status, timestamp, {}))
+    return enveloped(agent, "state_delta", "2.0", state, timestamp)
+
+
+def device_status(agent: str, change: LinkChanged, timestamp: int) -> v1.DeviceStatus:
+    """V1 knows only two states, so a stale or disabled device is offline."""
+    station = change.station
+    device = agent, station.id, station.device.name
+    details = {"channel_id": station.channel.id, "protocol": station.driver.shown_as}
+    if change.state == "online":
+        return v1.DeviceStatus(*device, "online", details, online_time=timestamp)
+    return v1.DeviceStatus(
+        *device, "offline", details, offline_time=timestamp, reason=change.reason or change.state
+    )
 
 
 def _parts(report: Report) -> list[Sequence[int]]:

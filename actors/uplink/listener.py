@@ -11,6 +11,8 @@ from fieldhand.protocols.ean.broker import Incoming
 from fieldhand.protocols.ean.discovery import Announcement, CapabilityDescriptor, Heartbeat, Offline
 from fieldhand.protocols.ean.messages import Header, InvokeRequest, RemoteResponse, is_our_id
 
+MOST_AGENTS_IN_A_MESSAGE = 32
+
 
 class _OfNode(Struct):
     node_id: str = ""
@@ -24,11 +26,14 @@ _OF_NODE = json.Decoder(_OfNode)
 
 
 class NetworkListener:
-    def __init__(self, speaker: Speaker, announce_again: Callable[[], None]) -> None:
+    def __init__(
+        self, speaker: Speaker, announce_again: Callable[[], None], report_again: Callable[[], None]
+    ) -> None:
         self._speaker = speaker
         self._peers = speaker.around.peers
         self._uplink = speaker.settings.id
         self._announce_again = announce_again
+        self._report_again = report_again
         self._awaited: dict[tuple[str, str], asyncio.Future[RemoteResponse]] = {}
 
     def ean_routes(self) -> dict[str, Route]:
@@ -58,13 +63,14 @@ class NetworkListener:
 
     async def _reply(self, incoming: Incoming) -> None:
         header, response = read(incoming, _RESPONSE)
+        try:
+            incoming.payload.decode()  # its values are passed on unparsed
+        except UnicodeDecodeError as error:
+            raise Unanswerable(str(error)) from None
         reply = self._awaited.get((header.source, response.invoke_id or header.correlation_id or ""))
-        if (
-            reply
-            and not reply.done()
-            and not incoming.retained
-            and response.status not in ("queued", "running")
-        ):
+        if not reply or reply.done() or incoming.retained:
+            raise Unanswerable("no call is waiting for this reply")
+        if response.status not in ("queued", "running"):
             reply.set_result(response)
 
     async def _announcement(self, incoming: Incoming) -> None:
@@ -80,6 +86,8 @@ class NetworkListener:
             )
             for capability in found.capabilities:
                 by_agent.setdefault(capability.agent_id or header.source, []).append(capability)
+            if len(by_agent) > MOST_AGENTS_IN_A_MESSAGE:
+                raise Unanswerable("it speaks for too many agents")
             for agent_id, capabilities in by_agent.items():
                 if self._is_peer(agent_id, header, incoming):
                     self._peers.offered(agent_id, capabilities)
@@ -93,9 +101,10 @@ class NetworkListener:
         _, notice = read(incoming, _OFFLINE)
         if not incoming.retained:
             self._peers.left(self._uplink, notice.agent_id, notice.reason)
-        # If it names us, it is the will of an old connection. If another, EdgeOS has just deleted the
-        # capability ids that we share with it.
+        # If it names another, EdgeOS has just deleted the capability ids that we share with it.
         self._announce_again()
+        if notice.agent_id == self._speaker.id:  # the will of an old connection, or a twin's goodbye
+            self._report_again()
 
     async def _device_report(self, incoming: Incoming) -> None:
         header, report = read(incoming, _OF_NODE)

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable
 from itertools import count
 
-from fieldhand.actors.uplink.speaker import Route, Speaker
+from fieldhand.actors.uplink.speaker import Route, Speaker, read
 from fieldhand.config import VERSION
 from fieldhand.protocols.ean.broker import Incoming, Outgoing
 
@@ -44,7 +44,7 @@ class NodePlane:
         for sequence in count(1):
             body = {
                 "node_id": speaker.id,
-                "status": "degraded" if speaker.around.degraded else "online",
+                "status": speaker.around.status,
                 "timestamp": speaker.door.clock.now_ms(),
                 "sequence": sequence,
                 "uptime_seconds": int(asyncio.get_running_loop().time() - self._started),
@@ -54,5 +54,6 @@ class NodePlane:
             await asyncio.sleep(speaker.door.agent.heartbeat_interval)
 
     async def _register_again(self, incoming: Incoming) -> None:
+        read(incoming)
         await self.register()
         self._resend_reports()

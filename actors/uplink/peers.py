@@ -3,6 +3,7 @@
 import asyncio
 import zlib
 from collections.abc import Callable
+from typing import Any
 
 from msgspec import Struct, json
 
@@ -13,6 +14,8 @@ from fieldhand.protocols.ean.discovery import GRACEFUL_SHUTDOWN, AgentDescriptor
 MOST_AGENTS = 1000
 MOST_CAPABILITIES = 1000
 MOST_PACKED_BYTES = 32 << 10
+# Far short of what a JSON library can follow, however deep the stack from which it is called.
+DEEPEST_SCHEMA = 40
 MISSED_HEARTBEATS = 3
 UNDECLARED_HEARTBEAT = 10
 # Long enough for the twin's next announcement.
@@ -50,10 +53,19 @@ class Peer:
         self.offers = {
             capability.id: (capability.permission, capability.timeout_sec) for capability in capabilities
         }
-        self._packed = zlib.compress(json.encode(capabilities), 1)
-        if len(self._packed) > MOST_PACKED_BYTES:
-            bare = [CapabilityDescriptor(c.id, c.agent_id, permission=c.permission) for c in capabilities]
-            self._packed = zlib.compress(json.encode(bare), 1)
+        if _is_shallow([[c.input_schema, c.output_schema, c.metadata] for c in capabilities]):
+            self._packed = zlib.compress(json.encode(capabilities), 1)
+            if len(self._packed) <= MOST_PACKED_BYTES:
+                return
+        bare = [CapabilityDescriptor(c.id, c.agent_id, permission=c.permission) for c in capabilities]
+        self._packed = zlib.compress(json.encode(bare), 1)
+
+
+def _is_shallow(level: list[Any]) -> bool:
+    for _ in range(DEEPEST_SCHEMA):
+        inner = (value for outer in level for value in (outer.values() if type(outer) is dict else outer))
+        level = [value for value in inner if type(value) in (dict, list)]
+    return not level
 
 
 class Peers:

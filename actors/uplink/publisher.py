@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Iterable
-from typing import Any, Literal
+from typing import Any
 
 from msgspec import Struct
 
@@ -12,6 +12,7 @@ from fieldhand.actors.kernel.message import Message, Ref, Request
 from fieldhand.actors.messages import Alerting, Happened, LinkChanged, Report, quality_of
 from fieldhand.actors.site import Site
 from fieldhand.actors.uplink import encoding
+from fieldhand.actors.uplink.alerts import Alerts
 from fieldhand.actors.uplink.event_log import EventLog
 from fieldhand.actors.uplink.outbox import Add, OutboxMessage
 from fieldhand.actors.uplink.point_events import PointEvents
@@ -19,7 +20,7 @@ from fieldhand.actors.uplink.speaker import joins_ean
 from fieldhand.config.gateway import Agent, Uplink
 from fieldhand.protocols.ean import topics, v1
 from fieldhand.protocols.ean.broker import Outgoing
-from fieldhand.protocols.ean.events import Event, Severity
+from fieldhand.protocols.ean.events import Event
 from fieldhand.protocols.ean.messages import new_id
 
 # How often events that are over the budget get their turn.
@@ -46,10 +47,11 @@ class Audience:
         self.outlets: list[Outlet] = []
 
     def of(self, stream: str, device: str | None) -> list[Outlet]:
+        """What concerns no one device may name any, so it is kept from uplinks with chosen devices."""
         return [
             outlet
             for outlet in self.outlets
-            if stream in outlet.streams and (outlet.devices is None or not device or device in outlet.devices)
+            if stream in outlet.streams and (outlet.devices is None or device in outlet.devices)
         ]
 
 
@@ -78,30 +80,32 @@ class Publisher(Actor[PublisherMessage]):
         self._point_events = PointEvents()
         self._behind = False
         self._events = 0
-        self._offline: set[str] = set()
+        self._alerts = Alerts()
+        self._devices: set[str] = set()
+        self._told_online: set[str] = set()
 
     async def receive(self, message: PublisherMessage) -> Any:
         if type(message) is Report:
             return self._report(message)
         match message:
             case Happened():
-                self._event(message.event_type, message.at, message.severity, metadata=message.metadata)
+                head = new_id(), message.event_type, self._audience.agent.id, self._clock.ms(message.at)
+                self._event(Event(*head, message.severity, metadata=message.metadata))
             case LinkChanged():
                 self._link_changed(message)
             case Alerting():
                 self._alert(message)
             case SiteChanged():
-                self._point_events.keep_only(message.site)
-                for device in self._offline - message.site.stations.keys():
-                    self._offline_alert(device, f"{device} is removed", self._time(), active=False)
+                self._site_changed(message.site)
             case CountEvents():
                 return EventCounts(self._events, self._point_events.merged())
         return None
 
     def _report(self, report: Report) -> None:
         audience, device, timestamp = self._audience, report.station.id, self._clock.ms(report.at)
-        agent = audience.agent.id
-        if outlets := audience.of("data", device):
+        agent, online = audience.agent.id, report.link == "online"
+        # EdgeOS takes any data as a sign of life, so a device that is down sends only its parting nulls.
+        if (online or device in self._told_online) and (outlets := audience.of("data", device)):
             for message_id, payload in encoding.data_messages(agent, report, timestamp):
                 for outlet in outlets:
                     outlet.outbox.tell(Add(Outgoing(outlet.v1.data(device), payload, 1, message_id)))
@@ -109,7 +113,7 @@ class Publisher(Actor[PublisherMessage]):
             for encoded in encoding.delta_messages(agent, report, timestamp):
                 _deliver(outlets, lambda _: topics.state_delta(agent), encoded)
         # Going offline is one event, and not one for each point.
-        if not any(fault.code == "offline" for fault in report.faults.values()):
+        if online and not (len(report.faults) == len(report.ids) and report.faults[0].code == "offline"):
             self._point_events.take(report)
             if not self._behind:
                 self._tell_changes()
@@ -124,99 +128,62 @@ class Publisher(Actor[PublisherMessage]):
         self._behind = False
 
     def _tell_changes(self) -> None:
-        for report, at, value, previous in self._point_events.due(
-            self._audience.agent.event_budget, self._time()
-        ):
+        agent = self._audience.agent
+        for report, at, value, previous in self._point_events.due(agent.event_budget, self._time()):
             point, station = report.ids[at], report.station
             metadata = {
                 "channel_id": station.channel.id,
                 "quality": quality_of(report.faults.get(at) if value is None else None),
             }
-            self._event(
-                f"{point}.changed", report.at, "info", station.id, point, value, previous, metadata=metadata
-            )
+            head = new_id(), f"{point}.changed", agent.id, self._clock.ms(report.at)
+            self._event(Event(*head, "info", station.id, point, value, previous, metadata))
 
     def _link_changed(self, change: LinkChanged) -> None:
-        station, online, timestamp = change.station, change.state == "online", self._clock.ms(change.at)
-        word: Literal["online", "offline"] = "online" if online else "offline"
-        reason = change.reason or (None if online else change.state)
-        if not online:
+        agent, station, timestamp = self._audience.agent.id, change.station, self._clock.ms(change.at)
+        status = encoding.device_status(agent, change, timestamp)
+        word = status.status
+        if word == "online":
+            self._told_online.add(station.id)
+        else:
+            self._told_online.discard(station.id)
             self._point_events.silence(station.revision)
-        details = {"channel_id": station.channel.id, "protocol": station.driver.shown_as}
-        times = (timestamp, None) if online else (None, timestamp)
-        status = v1.DeviceStatus(
-            self._audience.agent.id,
-            station.id,
-            station.device.name,
-            word,
-            details,
-            times[0],
-            times[1],
-            reason,
-        )
-        self._v1(
-            lambda outlet: outlet.v1.device_status(station.id, word),
-            f"device_{word}",
-            status,
-            station.id,
-            timestamp,
-        )
-        metadata = {"channel_id": station.channel.id, "device_name": station.device.name} | (
-            {"reason": reason} if reason else {}
-        )
-        self._event(
-            f"device.{word}", change.at, "info" if online else "warning", station.id, metadata=metadata
-        )
-        if (failing := not online and station.enabled) != (station.id in self._offline):
-            self._offline_alert(
-                station.id,
-                f"{station.device.name} is {word}" + (f": {reason}" if reason else ""),
-                change.at,
-                active=failing,
-            )
+        self._v1(lambda node: node.device_status(station.id, word), f"device_{word}", status, timestamp)
+        self._status_delta(station.id, change.state, timestamp)
+        event = Event(new_id(), f"device.{word}", agent, timestamp, "info" if word == "online" else "warning")
+        event.device_id, event.device_name, event.reason = station.id, status.device_name, status.reason
+        about = {"channel_id": station.channel.id, "device_name": status.device_name, "reason": status.reason}
+        event.metadata = {key: value for key, value in about.items() if value}
+        self._event(event)
+        for alerting in self._alerts.of_link(change):
+            self._alert(alerting)
 
-    def _offline_alert(self, device: str, text: str, at: float, *, active: bool) -> None:
-        (self._offline.add if active else self._offline.discard)(device)
-        self._alert(Alerting(f"offline:{device}", at, "major", "device_offline", text, active, device))
+    def _site_changed(self, site: Site) -> None:
+        self._point_events.keep_only(site)
+        removed, self._devices = self._devices - site.stations.keys(), set(site.stations)
+        self._told_online -= removed
+        for device in removed:
+            self._status_delta(device, "removed", self._clock.now_ms())
+            for alerting in self._alerts.of_removal(device, self._time()):
+                self._alert(alerting)
+
+    def _status_delta(self, device: str, status: str, timestamp: int) -> None:
+        agent = self._audience.agent.id
+        encoded = encoding.status_delta(agent, device, status, timestamp)
+        _deliver(self._audience.of("delta", device), lambda _: topics.state_delta(agent), encoded)
 
     def _alert(self, alerting: Alerting) -> None:
-        agent, timestamp = self._audience.agent.id, self._clock.ms(alerting.at)
-        alert = v1.Alert(
-            node_id=agent,
-            id=f"{agent}:{alerting.key}",
-            device_id=alerting.device,
-            point_id="",
-            level=alerting.level,
-            category=alerting.category,
-            message=alerting.text,
-            status="active" if alerting.active else "resolved",
-            created_at=timestamp // 1000,
-        )
-        self._v1(lambda outlet: outlet.v1.shared("events/alert"), "alert", alert, alerting.device, timestamp)
+        timestamp = self._clock.ms(alerting.at)
+        alert = self._alerts.body(self._audience.agent.id, alerting, timestamp)
+        self._v1(lambda node: node.shared("events/alert"), "alert", alert, timestamp)
 
     def _v1(
-        self, topic: Callable[[Outlet], str], kind: str, body: object, device: str, timestamp: int
+        self, topic: Callable[[topics.V1], str], kind: str, body: v1.DeviceStatus | v1.Alert, timestamp: int
     ) -> None:
-        if outlets := self._audience.of("data", device):
-            _deliver(
-                outlets,
-                topic,
-                encoding.enveloped(self._audience.agent.id, kind, v1.VERSION, body, timestamp),
-                qos=2,
-            )
+        encoded = encoding.enveloped(body.node_id, kind, v1.VERSION, body, timestamp)
+        _deliver(self._audience.of("data", body.device_id), lambda outlet: topic(outlet.v1), encoded, qos=2)
 
-    def _event(
-        self,
-        kind: str,
-        at: float,
-        severity: Severity,
-        device: str | None = None,
-        *change: Any,
-        metadata: dict[str, Any],
-    ) -> None:
-        agent = self._audience.agent
-        event = Event(new_id(), kind, agent.id, self._clock.ms(at), severity, device, *change)
-        event.metadata = metadata
+    def _event(self, event: Event) -> None:
+        agent, device = self._audience.agent, event.device_id
         self._events += 1
         self._log.add(event)
         if (agent.event_auto_publish or not device) and (outlets := self._audience.of("events", device)):

@@ -1,29 +1,33 @@
 """The V1 reports, through which alone EdgeOS learns of devices and points."""
 
 import asyncio
-import logging
 from collections.abc import Sequence
 from typing import Literal
 
-from fieldhand.actors.kernel.message import ActorError
-from fieldhand.actors.messages import DescribeShadow
-from fieldhand.actors.site import Station
-from fieldhand.actors.uplink.speaker import Speaker
-from fieldhand.protocols.ean import v1
-from fieldhand.protocols.ean.broker import TooLarge
+from msgspec import json
 
-log = logging.getLogger(__name__)
+from fieldhand.actors.kernel.message import ActorError
+from fieldhand.actors.messages import DescribeShadow, Republish
+from fieldhand.actors.site import Station
+from fieldhand.actors.uplink.speaker import Route, Speaker, read
+from fieldhand.protocols.ean import topics, v1
+from fieldhand.protocols.ean.broker import Incoming, TooLarge
+from fieldhand.protocols.ean.discovery import Query
 
 # Requests for the reports that come closer together than this share one answer.
 REPORT_PAUSE = 0.5
 _PLACE_FIELDS = [f"{place}_{part}" for place in ("station", "building", "room") for part in ("name", "code")]
-_OPERATING_STATES: dict[str, Literal["ENABLED", "UNSTABLE"]] = {"online": "ENABLED", "unknown": "UNSTABLE"}
+_QUERY = json.Decoder(Query)
 
 
 class Reports:
     def __init__(self, speaker: Speaker) -> None:
         self._speaker = speaker
         self._wanted = asyncio.Event()
+
+    def routes(self) -> dict[str, Route]:
+        """For an uplink that takes no part in discovery. A query still shows that EdgeOS has started."""
+        return {topics.QUERY: self._overhear_query}
 
     def resend(self) -> None:
         self._wanted.set()
@@ -38,12 +42,10 @@ class Reports:
         self._wanted.clear()
         speaker, stations = self._speaker, self._speaker.stations()
         report = v1.DeviceReport(speaker.id, await asyncio.gather(*map(self._device, stations)))
-        try:
-            await speaker.send_in_bulk(
-                speaker.message(speaker.v1.shared("devices/report"), "device_report", report)
-            )
-        except TooLarge as error:  # a part of it would have EdgeOS delete the rest
-            log.error("the device report cannot be sent; raise the server's max_payload: %s", error)
+        # Never in parts, each of which would have EdgeOS delete the rest.
+        await speaker.send_unasked(
+            speaker.message(speaker.v1.shared("devices/report"), "device_report", report)
+        )
         for station in stations:
             points = [
                 v1.ReportedPoint(
@@ -52,26 +54,38 @@ class Reports:
                 for p in station.device.points
             ]
             await self._send_points(station, points)
+            # If the device is news to EdgeOS, so are the values that do not change.
+            speaker.around.shadows.tell(Republish(station.id, station.revision))
+
+    async def _overhear_query(self, incoming: Incoming) -> None:
+        header, query = read(incoming, _QUERY)
+        if not query.from_gateway:
+            self._speaker.note_time(header)
+            self.resend()
 
     async def _send_points(self, station: Station, points: Sequence[v1.ReportedPoint]) -> None:
         """In one message wherever the broker allows it."""
         speaker = self._speaker
         report = v1.PointReport(speaker.id, station.channel.id, station.id, station.device.name, points)
+        message = speaker.message(speaker.v1.shared("points/report"), "point_report", report)
         try:
-            await speaker.send_in_bulk(
-                speaker.message(speaker.v1.shared("points/report"), "point_report", report)
-            )
+            await speaker.send(message)
+            await speaker.pace(message)
         except TooLarge:
             for half in v1.in_parts(points, (len(points) + 1) // 2) if len(points) > 1 else ():
                 await self._send_points(station, half)
 
-    async def _device(self, station: Station) -> v1.ReportedDevice:
+    async def _operating_state(self, station: Station) -> Literal["ENABLED", "UNSTABLE", "DISABLED"]:
         try:
-            state = (
-                await self._speaker.around.shadows.ask(DescribeShadow(station.id, station.revision))
-            ).state
+            link = await self._speaker.around.shadows.ask(DescribeShadow(station.id, station.revision))
         except ActorError:
-            state = "unknown"
+            return "UNSTABLE"
+        # With a reason it has gone stale, and EdgeOS was told that it is offline.
+        if link.state == "unknown" and not link.reason:
+            return "UNSTABLE"
+        return "ENABLED" if link.state == "online" else "DISABLED"
+
+    async def _device(self, station: Station) -> v1.ReportedDevice:
         device, protocol = station.device, station.driver.shown_as
         return v1.ReportedDevice(
             device_id=device.id,
@@ -80,8 +94,8 @@ class Reports:
             service_name=self._speaker.around.site().channels.get(station.channel.id, station.channel).name,
             labels=list(device.aliases),
             description=device.description,
-            admin_state="ENABLED" if device.enable and station.channel.enable else "DISABLED",
-            operating_state=_OPERATING_STATES.get(state, "DISABLED"),
+            admin_state="ENABLED" if station.enabled else "DISABLED",
+            operating_state=await self._operating_state(station),
             properties={"protocol": protocol, "channel_id": station.channel.id},
             **{field: getattr(device, field) for field in _PLACE_FIELDS},
         )

@@ -1,12 +1,13 @@
 """What every part of an uplink needs: its view of the gateway, and its voice on the current connection."""
 
 import asyncio
+import logging
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from msgspec import json
+from msgspec import defstruct, json
 
 from fieldhand.actors.capabilities.capability import Caller
 from fieldhand.actors.capabilities.door import Door
@@ -16,12 +17,15 @@ from fieldhand.actors.uplink.expiry import SenderClocks
 from fieldhand.actors.uplink.peers import Peers
 from fieldhand.config.gateway import Agent, Uplink
 from fieldhand.protocols.ean import messages, topics, v1
-from fieldhand.protocols.ean.broker import Broker, BrokerError, Incoming, Outgoing
+from fieldhand.protocols.ean.broker import Broker, BrokerError, Incoming, Outgoing, TooLarge
 from fieldhand.protocols.ean.messages import Header
+
+log = logging.getLogger(__name__)
 
 Route = Callable[[Incoming], Awaitable[None]]
 # Reports and full states go in steps of this size, so that replies and heartbeats pass between them.
 BULK_STEP_BYTES = 64 << 10
+_ANY_OBJECT = json.Decoder(defstruct("AnyObject", []))
 
 
 class Unanswerable(Exception):
@@ -36,12 +40,16 @@ class Surroundings:
     peers: Peers
     degraded: bool = False
 
+    @property
+    def status(self) -> str:
+        return "degraded" if self.degraded else "online"
+
 
 def joins_ean(agent: Agent, uplink: Uplink) -> bool:
     return agent.transport in ("all", uplink.address.transport)
 
 
-def read(incoming: Incoming, decoder: json.Decoder[Any]) -> tuple[Header, Any]:
+def read(incoming: Incoming, decoder: json.Decoder[Any] = _ANY_OBJECT) -> tuple[Header, Any]:
     """For messages that get no error reply."""
     try:
         header, body = messages.unwrap(incoming.payload or b"{}")
@@ -98,12 +106,15 @@ class Speaker:
     async def send(self, message: Outgoing) -> None:
         await self._connected().publish(message)
 
-    async def send_in_bulk(self, message: Outgoing) -> None:
-        await self.send(message)
-        await self.pace(message)
+    async def send_unasked(self, message: Outgoing) -> None:
+        """For a message that cannot be made smaller, and whose loss nobody else would report."""
+        try:
+            await self.send(message)
+        except TooLarge as error:
+            log.error("%s cannot be sent; raise the server's max_payload: %s", message.topic, error)
 
-    async def pace(self, message: Outgoing) -> None:
-        self._unpaced += len(message.payload)
+    async def pace(self, *sent: Outgoing) -> None:
+        self._unpaced += sum(len(message.payload) for message in sent)
         if self._unpaced > BULK_STEP_BYTES:
             self._unpaced = 0
             await self._connected().confirmed()

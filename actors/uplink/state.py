@@ -1,11 +1,13 @@
-"""Full states: on request, and at each connection as the base for deltas."""
+"""Full states: on request, and as the base for deltas."""
 
 import asyncio
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
 
 from msgspec import json
 
 from fieldhand.actors.kernel.message import ActorError
-from fieldhand.actors.messages import DescribeShadow, Look, quality_of
+from fieldhand.actors.messages import Snapshot, quality_of
 from fieldhand.actors.site import Station, UnknownDevice
 from fieldhand.actors.uplink.speaker import Route, Speaker, Unanswerable, read
 from fieldhand.protocols.ean import topics, v1
@@ -22,12 +24,27 @@ class States:
         self._speaker = speaker
         self._one_at_a_time = asyncio.Lock()
         self._waiting = 0
+        self._has_base = False
+        self._changed = asyncio.Event()
 
     def routes(self) -> dict[str, Route]:
         return {topics.state_get(self._speaker.id): self._answer}
 
-    async def send_all(self) -> None:
-        await self._send(self._speaker.stations(), None, None)
+    def changed(self, *, devices: bool) -> None:
+        self._has_base &= not devices
+        self._changed.set()
+
+    async def keep_sending_bases(self, backlog_sent: Callable[[], Awaitable[None]]) -> None:
+        """At each connection, after a change of devices, and when deltas are switched on."""
+        self._has_base = False
+        while True:
+            self._changed.clear()
+            had_base, self._has_base = self._has_base, self._speaker.door.agent.shadow_delta_publish
+            if self._has_base and not had_base:
+                with suppress(ActorError):
+                    await backlog_sent()  # or its older deltas would land on top
+                await self._send(self._speaker.stations(), None, None)
+            await self._changed.wait()
 
     async def _answer(self, incoming: Incoming) -> None:
         speaker = self._speaker
@@ -60,23 +77,19 @@ class States:
                 states = await self._states(station)
             except ActorError:  # the device has just been changed, and its new shadow will report itself
                 continue
-            for state in states:
-                message = speaker.message(topics.state(speaker.id), "state_full", state, to=header)
-                await (speaker.answer(incoming, message) if incoming else speaker.send(message))
-                await speaker.pace(message)
+            parts = [speaker.message(topics.state(speaker.id), "state_full", s, to=header) for s in states]
+            # With no pause between them, in which a newer delta could go first.
+            for part in parts:
+                await (speaker.answer(incoming, part) if incoming else speaker.send_unasked(part))
+            await speaker.pace(*parts)
 
     async def _states(self, station: Station) -> list[State]:
-        shadows, clock, points = self._speaker.around.shadows, self._speaker.door.clock, station.device.points
-        link = await shadows.ask(DescribeShadow(station.id, station.revision))
-        indexes = [index for index, point in enumerate(points) if point.readable]
+        link, states = await self._speaker.around.shadows.ask(Snapshot(station.id, station.revision))
+        clock = self._speaker.door.clock
         found = [
-            (
-                points[index].id,
-                PointState(state.value, clock.ms(state.at or link.since), quality_of(state.fault), "shadow"),
-            )
-            for index, state in zip(
-                indexes, await shadows.ask(Look(station.id, station.revision, indexes)), strict=True
-            )
+            (point.id, PointState(s.value, clock.ms(s.at or link.since), quality_of(s.fault), "shadow"))
+            for point, s in zip(station.device.points, states, strict=True)
+            if point.readable
         ]
         updated = max((state.timestamp for _, state in found), default=clock.ms(link.since))
         parts = v1.in_parts(found)

@@ -1,8 +1,9 @@
-"""The actor that keeps one broker connected, for ever, and runs the planes that this uplink takes part in."""
+"""The actor that keeps one broker connected, for ever."""
 
 import asyncio
 import logging
 import secrets
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -11,26 +12,20 @@ from msgspec import Struct
 
 from fieldhand.actors.kernel.actor import Actor, Later
 from fieldhand.actors.kernel.message import ActorError, Message, Priority, Ref, Request, Unavailable
-from fieldhand.actors.uplink.announcer import Announcer
-from fieldhand.actors.uplink.commands import Commands
 from fieldhand.actors.uplink.connector import Connector
-from fieldhand.actors.uplink.listener import NetworkListener
-from fieldhand.actors.uplink.node_plane import NodePlane
 from fieldhand.actors.uplink.outbox import DescribeOutbox, OutboxMessage
-from fieldhand.actors.uplink.pump import Pump
-from fieldhand.actors.uplink.reports import Reports
-from fieldhand.actors.uplink.speaker import Route, Speaker, Surroundings, Unanswerable, joins_ean
-from fieldhand.actors.uplink.state import States
+from fieldhand.actors.uplink.planes import Planes
+from fieldhand.actors.uplink.speaker import Route, Speaker, Surroundings, Unanswerable
 from fieldhand.config.gateway import Uplink
-from fieldhand.protocols.ean import topics
 from fieldhand.protocols.ean.broker import Broker, BrokerError, Incoming, TooLarge
-from fieldhand.protocols.ean.discovery import GRACEFUL_SHUTDOWN
 from fieldhand.protocols.ean.messages import InvokeRequest, RemoteResponse
 
 log = logging.getLogger(__name__)
 
 DRAIN_WITHIN, GOODBYE_WITHIN = 1.5, 1.0
 MOST_REQUESTS_OPEN = 4096
+# A broker sends the will at once, or else when the keepalive has run out. These pauses outlast both.
+WILL_SENT_AFTER = (1.0, 19.0)
 
 
 class Connection(Struct):
@@ -74,7 +69,11 @@ UplinkMessage = DescribeConnection | Changed | WillReturn | Forward
 
 
 class UplinkActor(Actor[UplinkMessage]):
-    def __init__(self, settings: Uplink, around: Surroundings, outbox: Ref[OutboxMessage]) -> None:
+    def __init__(
+        self, settings: Uplink, around: Surroundings, outbox: Ref[OutboxMessage], on_will: Callable[[], None]
+    ) -> None:
+        self._on_will = on_will
+        self._will_watch: asyncio.Task[None] | None = None
         self._settings = settings
         self._outbox = outbox
         self._state = Connection()
@@ -83,14 +82,7 @@ class UplinkActor(Actor[UplinkMessage]):
         self._speaker = speaker = Speaker(settings, around)
         # Unique, or two gateways given one id would throw each other off the broker without a word.
         self._client_id = settings.client_id or f"{speaker.id}-{settings.id}-{secrets.token_hex(3)}"
-        self._pump = Pump(outbox)
-        self._reports = Reports(speaker)
-        self._announcer = Announcer(speaker, self._reports.resend)
-        self._listener = NetworkListener(speaker, self._announcer.remind_others)
-        self._node = NodePlane(speaker, self._reports.resend)
-        self._states = States(speaker)
-        self._in_ean = joins_ean(around.door.agent, settings)
-        self._discovers = self._in_ean and around.door.agent.discovery_enabled
+        self._planes = Planes(speaker, outbox)
 
     async def start(self) -> None:
         self._session = self.spawn(self._stay_connected())
@@ -100,16 +92,14 @@ class UplinkActor(Actor[UplinkMessage]):
             case DescribeConnection():
                 broker = self._speaker.broker
                 denial = f"the broker bars {', '.join(broker.denied)}" if broker and broker.denied else ""
-                self._state.problem = self._pump.problem or denial
+                self._state.problem = self._planes.pump.problem or denial
                 return self._state
             case Forward():
                 return Later(self._forward(message))
             case WillReturn():
                 self._will_return = True
             case Changed():
-                self._announcer.changed()
-                if message.devices:
-                    self._reports.resend()
+                self._planes.changed(devices=message.devices)
         return None
 
     async def finish(self) -> None:
@@ -121,18 +111,15 @@ class UplinkActor(Actor[UplinkMessage]):
                     await asyncio.sleep(0.01)
         self._leaving = True
         self._session.cancel()
+        await asyncio.wait([self._session])  # or an announcement could follow the goodbye
         if self._state.connected and (broker := self._speaker.broker):
             with suppress(TimeoutError, BrokerError):
                 async with asyncio.timeout(GOODBYE_WITHIN):
                     await self._say_goodbye(broker)
 
     async def _say_goodbye(self, broker: Broker) -> None:
-        if self._discovers:
-            await broker.publish(
-                self._announcer.offline("reconfigured" if self._will_return else GRACEFUL_SHUTDOWN)
-            )
-        if self._settings.v1_command_enabled and not self._will_return:
-            await broker.publish(self._node.unregistration())
+        for message in self._planes.goodbyes(will_return=self._will_return):
+            await broker.publish(message)
         await broker.confirmed()
         await broker.close(gracefully=True)
 
@@ -143,30 +130,34 @@ class UplinkActor(Actor[UplinkMessage]):
 
     async def _stay_connected(self) -> None:
         connector = Connector(self._settings)
-        while True:
+        while not self._leaving:  # a task group that is failing swallows a cancellation
             broker, allowed = connector.next_attempt()
             self._speaker.broker = broker
             try:
                 await self._connect(broker, allowed)
                 connector.connected()
-                await self._run(broker)
+                async with asyncio.TaskGroup() as tasks:
+                    await self._planes.begin(broker, tasks)
+                    raise BrokerError(await asyncio.shield(broker.lost))
             except* BrokerError as failures:
                 reason = str(_first(failures))
             was_connected, self._speaker.broker = self._state.connected, None
             if was_connected or not self._state.error:
                 log.warning("uplink %s to %r is down: %s", self._settings.id, broker.address, reason)
             self._state.connected, self._state.error = False, reason
+            if was_connected and broker.address.transport == "mqtt":
+                if self._will_watch:
+                    self._will_watch.cancel()
+                self._will_watch = self.spawn(self._outlast_will())
             await broker.close()
             await asyncio.sleep(connector.pause_after(broker, was_connected=was_connected))
 
     async def _connect(self, broker: Broker, allowed: float) -> None:
         try:
             async with asyncio.timeout(allowed):
-                await broker.open(
-                    self._client_id, self._announcer.offline("connection_lost") if self._discovers else None
-                )
+                await broker.open(self._client_id, self._planes.will())
                 await broker.subscribe(
-                    {topic: partial(self._take, route) for topic, route in self._routes().items()}
+                    {topic: partial(self._take, route) for topic, route in self._planes.routes().items()}
                 )
         except TimeoutError:
             raise BrokerError("no answer") from None
@@ -174,53 +165,19 @@ class UplinkActor(Actor[UplinkMessage]):
         self._state.connected, self._state.error = True, ""
         self._state.connects += 1
 
-    def _routes(self) -> dict[str, Route]:
-        commands, routes = Commands(self._speaker), self._listener.v1_routes()
-        if self._in_ean:
-            routes |= commands.ean_routes() | self._states.routes() | self._listener.ean_routes()
-        if self._discovers:
-            routes |= self._announcer.routes()
-        if self._settings.v1_command_enabled:
-            routes |= commands.v1_routes() | self._node.routes()
-        return routes
-
-    async def _run(self, broker: Broker) -> None:
-        async with asyncio.TaskGroup() as tasks:
-            if self._discovers:
-                await self._announcer.greet()
-                tasks.create_task(self._announcer.keep_announcing())
-                tasks.create_task(self._announcer.keep_beating())
-                tasks.create_task(self._announcer.keep_reminding())
-            if self._settings.v1_command_enabled:
-                await self._node.register()
-                tasks.create_task(self._node.keep_beating())
-            tasks.create_task(self._stream(broker, tasks))
-            raise BrokerError(await asyncio.shield(broker.lost))
-
-    async def _stream(self, broker: Broker, tasks: asyncio.TaskGroup) -> None:
-        """EdgeOS must know a device before its data comes."""
-        streams = self._settings.streams
-        if "data" in streams:
-            await self._reports.send()
-            tasks.create_task(self._reports.keep_reporting())
-        if "delta" in streams and self._in_ean:
-            tasks.create_task(self._send_base_for_deltas())
-        await self._pump.run(
-            broker, self._speaker.v1.data("_") if "data" in streams else topics.event(self._speaker.id)
-        )
-
-    async def _send_base_for_deltas(self) -> None:
-        """Behind the backlog, whose older deltas would otherwise land on top of it."""
-        await self._pump.caught_up.wait()
-        if self._speaker.door.agent.shadow_delta_publish:
-            await self._states.send_all()
+    async def _outlast_will(self) -> None:
+        """It takes the whole agent offline in EdgeOS, although another uplink may still be up."""
+        for pause in WILL_SENT_AFTER:
+            await asyncio.sleep(pause)
+            if not self._state.connected:
+                self._on_will()
 
     async def _forward(self, message: Forward) -> RemoteResponse | None:
         if not self._state.connected:
             raise Unavailable(f"uplink {self._settings.id} is down")
         try:
             async with asyncio.timeout_at(message.deadline):
-                return await self._listener.invoke(message.request)
+                return await self._planes.listener.invoke(message.request)
         except TimeoutError:
             return None
         except (BrokerError, TooLarge) as error:

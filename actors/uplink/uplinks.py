@@ -1,6 +1,7 @@
 """Keeps a connection and an outbox for each configured uplink."""
 
 import asyncio
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote
@@ -80,6 +81,8 @@ class Uplinks:
                 if now and agent.id == was.agent.id:
                     was.cell.tell(WillReturn())
         await self._supervisor.stop(*leaving)
+        if leaving:  # EdgeOS takes a goodbye on one uplink for the whole agent's
+            self.announce(devices=True)
         await self._supervisor.stop(
             *(self._outboxes.pop(name) for name in self._outboxes.keys() - wanted.keys())
         )
@@ -119,7 +122,9 @@ class Uplinks:
 
     def _start_connection(self, agent: Agent, settings: Uplink) -> None:
         def create() -> UplinkActor:
-            return UplinkActor(settings, self._around, self._outboxes[settings.id])
+            return UplinkActor(
+                settings, self._around, self._outboxes[settings.id], partial(self.announce, devices=True)
+            )
 
         cell = self._supervisor.spawn(f"uplink:{settings.id}", create, 512, Overflow.MERGE)
         self._running[settings.id] = _Running(agent, settings, cell)

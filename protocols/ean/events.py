@@ -21,10 +21,13 @@ class Event(Struct, omit_defaults=True):
     value: Value | None = None
     previous_value: Value | None = None
     metadata: dict[str, Any] | None = None
+    # Of a device's going online or offline.
+    device_name: str | None = None
+    reason: str | None = None
 
 
 class PointState(Struct, gc=False):
-    """`timestamp` is the sample's time; for a point that is not good, when that was found."""
+    """`timestamp` is the sample's time. It need not rise, so states apply in the order of their arrival."""
 
     value: Value | None
     timestamp: int

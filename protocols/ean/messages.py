@@ -95,6 +95,7 @@ class RemoteResult(Struct):
     values: Raw = NULL
     error: str | None = None
     error_code: str | None = None
+    bad_request: bool = False
 
 
 class RemoteResponse(Struct):

@@ -101,8 +101,14 @@ class V1(NamedTuple):
         return f"{self.prefix}/nodes/{self.node}/heartbeat"
 
     def writes(self) -> str:
-        return f"{self.prefix}/cmd/{self.node}/+/write"
+        """All of the node's commands, because EdgeOS lets a device's id span several levels."""
+        return f"{self.prefix}/cmd/{self.node}/#"
+
+    def device_written(self, topic: str) -> str | None:
+        """None if the command is no write."""
+        device, _, verb = topic.removeprefix(self.writes()[:-1]).rpartition("/")
+        return device if device and verb == "write" else None
 
     def write_response(self, device: str) -> str:
-        named = level(device) if device and device.isprintable() else "_"
+        named = level(device[:256]) if device and device.isprintable() else "_"
         return f"{self.prefix}/cmd/responses/{self.node}/{named}"
