@@ -12,6 +12,8 @@ _PREFIXED = re.compile(r"(?:(?<![0-9a-z])0x|\\x)([0-9a-f]++)(?![g-z])")
 _SUFFIXED = re.compile(r"\b([0-9a-f]{2})h\b")
 _PYTHON_BYTES = re.compile(r"""\bb(['"])((?:\\x[0-9a-fA-F]{2}|\\[\\'"nrt]|(?!\1)[ -\[\]-~])*+)\1""")
 _DECIMAL = re.compile(r"(?<![\w.])\d+\.\d{3,}(?![\w.])")
+_CELL_END = re.compile(r"[,;\t]")
+_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _COLUMN_GAP = re.compile(r"\s{2,}")
 _NOT_ALPHANUMERIC = re.compile(r"[^0-9a-z]+")
 _PROSE = re.compile(r"(?:[a-z]{2,}+[^a-z]++){3}")
@@ -24,19 +26,19 @@ def hex_runs(line: str) -> list[str]:
     """Each run as bare lower-case digits, two for a byte."""
     if "\\x" in line:
         line = _PYTHON_BYTES.sub(_spell_bytes, line)
-    line = _without_characters(_bare(line.strip().lower()))
-    found = [(_digits(run[0]), run) for run in _RUN.finditer(line)]
+    line = _without_characters(_bare(_COLOUR.sub("", line).strip().lower()))
+    found = [(_digits(text), text, run) for run in _RUN.finditer(line) for text in _columns(run[0])]
     if not found:
         return []
-    longest, run = max(reversed(found), key=lambda one: len(one[0]))
+    longest, chosen, run = max(reversed(found), key=lambda one: len(one[0]))
     if len(longest) < _SHORTEST_FRAME:
         before = line[: run.start()]
         is_payload = run.end() == len(line) and before.rstrip().endswith((":", ">", "<", "]"))
         return [longest] if is_payload or not _PROSE.search(f"{line} ") else []
     return [
         digits
-        for digits, other in found
-        if other is run or (len(digits) >= _SHORTEST_FRAME and not other[0].isdecimal())
+        for digits, text, _ in found
+        if text is chosen or (len(digits) >= _SHORTEST_FRAME and not text.isdecimal())
     ]
 
 
@@ -50,6 +52,14 @@ def _bare(line: str) -> str:
     if "0x" in line or "\\x" in line:
         line = _PREFIXED.sub(lambda word: " " + word[1].zfill(2), line)
     return _SUFFIXED.sub(r"\1", line) if "h" in line else line
+
+
+def _columns(run: str) -> list[str]:
+    """A comma stands between bytes, or between the cells of a table that has a whole frame in one."""
+    cells = _CELL_END.split(run)
+    if len(cells) > 1 and any(len(_NOT_ALPHANUMERIC.sub("", cell)) >= _SHORTEST_FRAME for cell in cells):
+        return [found[0] for cell in cells if (found := _RUN.search(cell))]
+    return [run]
 
 
 def _digits(run: str) -> str:

@@ -39,6 +39,7 @@ class Reassembler:
     def __init__(self, receiver: Receiver) -> None:
         self._receiver = receiver
         self._next: list[int | None] = [None, None]
+        self._acknowledged: list[int | None] = [None, None]
         self._ends: list[int | None] = [None, None]
         self._held: list[_Held] = []
 
@@ -61,9 +62,12 @@ class Reassembler:
         if (own := expected[side]) is not None and abs(_ahead(sequence, own)) > _FAR:
             self.flush()
             self._receiver.gap(side)
-            expected[:] = None, None
+            expected[:] = self._acknowledged[:] = None, None
         if expected[side] is None:
-            expected[side] = sequence
+            # What was acknowledged before it was seen is older than all that has been passed on.
+            past = self._acknowledged[side]
+            expected[side] = past if past is not None and 0 < _ahead(past, sequence) < _FAR else sequence
+        self._acknowledged[1 - side] = acknowledged
         held = self._held
         held.append(_Held(time, side, sequence, acknowledged, payload, missing))
         self._release()

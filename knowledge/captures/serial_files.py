@@ -33,13 +33,14 @@ def choose_reader(head: bytes, *, stated: bool) -> Reader | None:
     With none there, text is still read to its end, and other bytes are if the user `stated` the protocol.
     """
     head = head[:_TRIAL_BYTES]
-    encoding = chardet.detect(head, include_encodings=_ENCODINGS)["encoding"] if head else None
-    as_dump = _trial(_read_dump, head)
-    if not encoding:
-        return _read_dump if stated or as_dump.confidence > 0.5 else None
-    as_log = _trial(partial(_read_log, encoding, False), head)
+    detected = chardet.detect(head, include_encodings=_ENCODINGS)["encoding"]
+    # A terminal's log has enough control characters to pass for binary.
+    encoding = detected or "utf-8"
+    as_dump, as_log = _trial(_read_dump, head), _trial(partial(_read_log, encoding, False), head)
     if as_dump.confidence > 0.5 and as_dump.frames > as_log.frames:
         return _read_dump
+    if not (detected or as_log.frames):
+        return _read_dump if stated else None
     clock = LogClock()
     for line in _lines(io.BytesIO(head), encoding):
         clock.strip(line)

@@ -107,7 +107,7 @@ def _show(summary: Json) -> None:
                 *_range(read),
                 read["asked"],
                 read["answered"],
-                read["interval"] and f"{read['interval']:g} s",
+                None if read["interval"] is None else f"{read['interval']:g} s",
                 {True: "yes", False: "no"}[read["changes"]] if read["answered"] > 1 else None,
                 _outcome(read),
             )

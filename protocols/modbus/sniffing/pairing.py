@@ -27,6 +27,8 @@ class Exchange(Struct, gc=False):
     unit: int
     request: bytes
     reply: bytes | None
+    # Seconds from the request to the reply.
+    delay: float = 0.0
 
 
 class Counts(Struct):
@@ -83,7 +85,7 @@ class Pairing:
         unrivalled = len(fitting) == 1 or all(one.request == newest.request for one in fitting)
         if sure := unrivalled and newest.pairable and not unseen:
             self._usual_delay = time - newest.time
-            self._done.append(Exchange(time, address & 0xFF, newest.request, reply))
+            self._done.append(Exchange(time, address & 0xFF, newest.request, reply, self._usual_delay))
             # The real reply is still to come.
             if reply[0] & EXCEPTION_FLAG and reply[1] == ACKNOWLEDGE:
                 self._unseen_request = True

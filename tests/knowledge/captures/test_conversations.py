@@ -78,6 +78,12 @@ def test_pipelining_with_no_numbers_survives_a_loss_unmixed(frame, lost):
     assert mispaired(traffic) == []
 
 
+def test_a_reply_recorded_behind_the_first_request_seen_is_not_its_answer():
+    _, late, request, *rest = Connection().exchange(polls(3), as_rtu)
+    traffic = read([request, late, *rest])
+    assert (mispaired(traffic), traffic.exchanges) == ([], 8)
+
+
 def test_a_retransmission_may_overlap_what_came():
     whole, parted = Connection(), Connection()
     request, reply = (mbap(1, pdu) for pdu in next(polls(1)))

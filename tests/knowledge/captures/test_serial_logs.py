@@ -49,6 +49,7 @@ SPELLINGS = {
     "prose": each(
         lambda frame, _: f"On 12 May a bad cafe meter said `{frame.hex()}`, 10 of 2400.\nAdd 40 to be safe"
     ),
+    "colours": each(lambda frame, _: f"\x1b[32m{frame.hex(' ')}\x1b[0m"),
     "one line": STREAM.hex(" "),
     "wrapped": "\n".join(row.hex(" ") for _, row in pieces(STREAM, 7)),
     "a byte a line": STREAM.hex("\n"),
@@ -154,6 +155,15 @@ def test_no_reply_is_mispaired_when_frames_are_lost_or_damaged(seed):
     traffic = read(each(lambda frame, _: frame.hex(" "), frames))
     assert mispaired(traffic) == []
     assert traffic.exchanges > 340
+
+
+def test_a_reply_that_took_a_whole_turn_is_dropped_though_the_rota_looks_whole():
+    lines = [
+        f"{at / 20:.3f} {rtu(pdu).hex()}" for at, pdu in enumerate(pdu for pair in polls(9) for pdu in pair)
+    ]
+    # What is left reads as the request for 100, a reply, and then the request for 200.
+    traffic = read("\n".join(lines[:19] + lines[21:22] + lines[26:]))
+    assert (mispaired(traffic), traffic.exchanges) == ([], 23)
 
 
 def test_mangled_logs_never_yield_other_values():
