@@ -34,7 +34,7 @@ class Conversion(NamedTuple):
     node_ids: dict[str, str]
 
 
-def convert_file(path: Path, *, as_declared: bool = False, v1_prefix: str = "edgeCore") -> Conversion:
+def convert_file(path: Path, *, as_declared: bool = True, v1_prefix: str = "edgeCore") -> Conversion:
     try:
         return convert_export(read_export(path), as_declared=as_declared, v1_prefix=v1_prefix)
     except ConfigError as error:
@@ -42,7 +42,7 @@ def convert_file(path: Path, *, as_declared: bool = False, v1_prefix: str = "edg
 
 
 def convert_export(
-    export: dict[str, Any], *, as_declared: bool = False, v1_prefix: str = "edgeCore"
+    export: dict[str, Any], *, as_declared: bool = True, v1_prefix: str = "edgeCore"
 ) -> Conversion:
     notes: list[Note] = []
     top = Entry(export, (), notes)

@@ -1,7 +1,8 @@
 """As which type, and in which byte order, the Go gateway decodes a point's registers.
 
-Its usual decoder knows five types, spelt in lower case. For any other it publishes the first register as a
-uint16. A channel's `use_dataformat_decoder` chooses a second decoder with rules of its own.
+Some builds decode only five types, spelt in lower case, and for any other publish the first register as a
+uint16. That is reproduced only on request, since it is no value that anyone meant. A channel's
+`use_dataformat_decoder` chooses a second decoder with rules of its own.
 """
 
 from contextlib import suppress
@@ -34,7 +35,7 @@ class Decoder(NamedTuple):
 
     byte_order: ByteOrder
     dataformat: bool
-    # Read the types that the export names, where the Go gateway failed to.
+    # Read the types that the export names, and not as a build with only five types does.
     as_declared: bool
 
 
@@ -69,7 +70,11 @@ def raw_type(point: Entry, decoder: Decoder) -> RawType:
     order = _byte_order(point, decoder)
     named = parse_type if parse_type in (*_DECODED, "float64") else datatype
     registers = _REGISTERS_BY_PARSE_TYPE.get(parse_type) or _REGISTERS.get(datatype, 1)
-    if decoder.as_declared and declared and declared != "string":
+    if decoder.dataformat and point.text("format").lower() in ("hex", "binary"):
+        raise Irreproducible("the Go gateway published it as hex or binary text")
+    if decoder.as_declared and declared == "string":
+        raise Irreproducible("the export does not say how long the string is")
+    if decoder.as_declared and declared:
         return _as_declared(
             point, declared, order, is_news=declared != (named if named in _DECODED else "uint16")
         )
@@ -84,8 +89,7 @@ def raw_type(point: Entry, decoder: Decoder) -> RawType:
         raise Irreproducible("parse_type is narrower than datatype, so the Go gateway gave no value either")
     if decoded != declared:
         message = f"the Go gateway decodes {quote(point.text('parse_type') or datatype)} as {decoded}"
-        hint = "; --as-declared reads the type that is named" if declared not in (None, "string") else ""
-        point.note("kept", "parse_type" if parse_type else "datatype", message + hint)
+        point.note("kept", "parse_type" if parse_type else "datatype", message)
     ordered = registers == 2 and type_bits(decoded) == 32
     return RawType(decoded, order if ordered else "ABCD", decoded == declared)
 
@@ -104,13 +108,12 @@ def _byte_order(point: Entry, decoder: Decoder) -> ByteOrder:
 
 def _as_declared(point: Entry, declared: Datatype, order: ByteOrder, *, is_news: bool) -> RawType:
     if is_news:
-        point.note("changed", "datatype", f"it is read as {declared}, which the Go gateway did not do")
+        message = f"it is read as {declared}; a build that knows only five types needs --five-types"
+        point.note("kept", "datatype", message)
     return RawType(declared, order if type_bits(declared) > 16 else "ABCD", True)
 
 
 def _second_decoder(point: Entry, named: str, registers: int, order: ByteOrder) -> RawType:
-    if point.text("format").lower() in ("hex", "binary"):
-        raise Irreproducible("the Go gateway published it as hex or binary text")
     datatype = known_type(named)
     if datatype and max(type_bits(datatype) // 16, 1) == registers:
         if datatype == "bool" or (datatype in _DECODED and not named.lower().endswith("word")):

@@ -18,7 +18,7 @@ from fieldhand.knowledge.edgecore.conversion import Conversion, convert_file
 from fieldhand.knowledge.edgecore.export import NotAnExport
 from fieldhand.knowledge.edgecore.verdicts import Outcome
 from fieldhand.protocols.catalog import find_driver
-from fieldhand.ui_api.cli.import_ import add_as_declared
+from fieldhand.ui_api.cli.import_ import add_five_types
 from fieldhand.ui_api.cli.output import cell, print_json, print_table
 from fieldhand.ui_api.cli.remote import seconds
 
@@ -44,7 +44,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--for", dest="duration", type=seconds, metavar="TIME", help=text)
     text = "also poll serial lines and RTU over TCP, where two masters garble each other"
     parser.add_argument("--share-serial", action="store_true", help=text)
-    add_as_declared(parser)
+    add_five_types(parser)
     parser.add_argument("--all", action="store_true", help="also list the points that are the same")
 
 

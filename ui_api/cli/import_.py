@@ -28,16 +28,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--dry-run", action="store_true", help="only report; needs no daemon")
     parser.add_argument("--output", type=Path, metavar="FILE", help="write a configuration file instead")
     parser.add_argument("--force", action="store_true", help="let --output replace a file")
-    add_as_declared(parser)
+    add_five_types(parser)
     text = "edgex for an EdgeOS from before August 2026; the export does not say"
     parser.add_argument("--v1-prefix", choices=("edgeCore", "edgex"), default="edgeCore", help=text)
     parser.add_argument("--all", action="store_true", help=f"list every place of a note, not {_PLACES_SHOWN}")
     add_daemon_arguments(parser)
 
 
-def add_as_declared(parser: argparse.ArgumentParser) -> None:
-    text = "read each point as the type that it names, also where the Go gateway read another"
-    parser.add_argument("--as-declared", action="store_true", help=text)
+def add_five_types(parser: argparse.ArgumentParser) -> None:
+    text = "for a Go build that reads all but five types as the first register's uint16"
+    parser.add_argument("--five-types", dest="as_declared", action="store_false", help=text)
 
 
 def run(arguments: argparse.Namespace) -> int:

@@ -64,12 +64,20 @@ def test_other_formulas_are_withheld(datatype, formula):
     assert "no scale" in only_point(point("p", "0", datatype, read_formula=formula))["withheld"]
 
 
-def test_a_type_that_the_go_gateway_misreads_is_read_properly_only_on_request():
+def test_a_type_is_read_as_named_unless_the_build_knew_only_five():
     entry = point("p", "0", "Double", readwrite="RW")
     assert only_point(entry, byteOrder="CDAB") == {"address": "holding:0", "datatype": "uint16"}
     assert only_point(entry, as_declared=True, byteOrder="CDAB") == {
         "address": "holding:0", "datatype": "float64", "byte_order": "CDAB", "readwrite": "RW",
     }  # fmt: skip
+
+
+@pytest.mark.parametrize(
+    ("named", "ours"), [("FLOAT32", "float32"), ("lword", "uint64"), ("Boolean", "bool")]
+)
+def test_by_default_every_name_of_a_type_counts(named, ours):
+    [line] = convert_export(export(channel("c", device("d", point("p", "0", named))))).configuration.channels
+    assert line.devices[0].points[0].datatype == ours
 
 
 def test_word_order_and_format_count_with_the_dataformat_decoder():

@@ -73,7 +73,9 @@ async def test_each_point_reads_and_writes_as_in_the_go_gateway(seed):
     base = channel_base if own_base is None else own_base
     entries = [random_point(rng, number) for number in range(200)]
     meter = device("meter", *entries, slave_id=7, start_address=own_base)
-    conversion = convert_export(export(channel("line", meter, byteOrder=order, address_base=channel_base)))
+    conversion = convert_export(
+        export(channel("line", meter, byteOrder=order, address_base=channel_base)), as_declared=False
+    )
     [ours] = conversion.configuration.channels[0].devices
     noted = {note.subject for note in conversion.notes if note.kind == "changed" or "readwrite" in note.place}
     bus = Bus("tcp")
