@@ -1,22 +1,20 @@
 """A scan host's root actor: keeps one channel actor for each of its wires."""
 
 import asyncio
-import os
-from contextlib import suppress
 from typing import Any
 
 from fieldhand.actors.kernel.actor import Actor, Later
 from fieldhand.actors.kernel.message import ActorError, AnyRef, Unavailable
+from fieldhand.actors.kernel.scheduling import run_first_while_light
 from fieldhand.actors.kernel.supervisor import Cell
 from fieldhand.actors.scan.channel import ChannelActor, ChannelMessage
 from fieldhand.actors.scan.messages import Discover, GetWires, Reconfigure, Wire
 from fieldhand.actors.scan.metronome import Metronome
 
-# Ahead of the core, where the system allows it, so that a flood of calls does not delay a poll.
-NICENESS = -10
-
 
 class ScanHost(Actor[ChannelMessage]):
+    _has_own_process = False
+
     def __init__(self, core: AnyRef) -> None:
         self._core = core
         self._metronome = Metronome()
@@ -26,10 +24,11 @@ class ScanHost(Actor[ChannelMessage]):
 
     @staticmethod
     def prepare_process() -> None:
-        with suppress(PermissionError):
-            os.setpriority(os.PRIO_PROCESS, 0, NICENESS)
+        ScanHost._has_own_process = True
 
     async def start(self) -> None:
+        if self._has_own_process:
+            self.spawn(run_first_while_light())
         await self._reconfigure()
 
     async def receive(self, message: ChannelMessage) -> Any:
