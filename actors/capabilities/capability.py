@@ -29,6 +29,11 @@ class Caller(NamedTuple):
     # The devices that it may know of. None is all.
     scope: frozenset[str] | None = None
 
+    @property
+    def label(self) -> str:
+        """For records."""
+        return f"{self.id} ({self.claims})" if self.claims else self.id
+
     def may(self, needed: Permission) -> bool:
         return _RANK[self.permission] >= _RANK[needed]
 
@@ -90,6 +95,8 @@ class Capability(Generic[A]):
     lock: Callable[[Call, A], str] | None = None
     # Finds out what came of a change that was cut off.
     read_back: Callable[[Call, A], Awaitable[Any]] | None = None
+    # Arguments that may hold secrets. The ledger keeps only their size, and a digest to notice repeats by.
+    withheld: tuple[str, ...] = ()
     driver_command: str = ""
     protocol: str = ""
 

@@ -4,9 +4,10 @@ import asyncio
 import logging
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
+from hashlib import sha256
 from weakref import WeakValueDictionary
 
-from msgspec import Raw
+from msgspec import Raw, json
 
 from fieldhand.actors.capabilities.capability import Call, Caller, CapabilityError
 from fieldhand.actors.capabilities.invocations import Invocation
@@ -15,7 +16,7 @@ from fieldhand.actors.capabilities.running import failure, respond
 from fieldhand.actors.clock import WallClock
 from fieldhand.actors.kernel.message import ActorError, Ref
 from fieldhand.actors.storage.ledger import Entry, Find, LedgerMessage, Record, RecordRefusal, Unfinished
-from fieldhand.protocols.ean.messages import INVOKE_RESPONSE, Code, InvokeResponse, encode
+from fieldhand.protocols.ean.messages import INVOKE_RESPONSE, NULL, Code, InvokeResponse, encode
 from fieldhand.protocols.turns import Turns
 
 log = logging.getLogger(__name__)
@@ -33,6 +34,14 @@ def conflict(invoke_id: str) -> CapabilityError:
     )
 
 
+def _identity(entry: Entry) -> tuple[object, ...]:
+    return entry.capability, entry.arguments, entry.digest
+
+
+def _not_kept(value: bytes | Raw) -> Raw:
+    return NULL if value == NULL else Raw(encode(f"{len(value)} bytes, not kept"))
+
+
 class Changes:
     def __init__(self, ledger: Ref[LedgerMessage], registry: Registry, clock: WallClock) -> None:
         self._ledger = ledger
@@ -48,10 +57,10 @@ class Changes:
     async def run(self, invocation: Invocation, handicap: float | None) -> InvokeResponse:
         """`handicap` is its place in the queue for its lock. With None it takes no lock."""
         call, capability = invocation.call, invocation.capability
-        entry = self._entry(call.invoke_id, call.caller, capability.id, encode(invocation.arguments))
+        entry = self._entry(call.invoke_id, call.caller, capability.id, invocation.arguments)
         try:
             if earlier := await self._find(call.invoke_id):
-                if (earlier.capability, earlier.arguments) != (entry.capability, entry.arguments):
+                if _identity(earlier) != _identity(entry):
                     raise conflict(call.invoke_id)
                 return self._response_of(earlier)
             async with self._locked(invocation, handicap):
@@ -63,15 +72,15 @@ class Changes:
             return failure(call.invoke_id, refusal, self._clock)
         except (CapabilityError, LookupError) as error:
             response = failure(call.invoke_id, error, self._clock)
-            self.record_refusal(call.caller, capability.id, entry.arguments, response)
+            self.record_refusal(call.caller, capability.id, invocation.arguments, response)
             return response
 
     def record_refusal(
-        self, caller: Caller, capability: str, arguments: bytes, response: InvokeResponse
+        self, caller: Caller, capability: str, arguments: object, response: InvokeResponse
     ) -> None:
-        if len(arguments) > MOST_REFUSED_ARGUMENT_BYTES:
-            arguments = encode(f"{len(arguments)} bytes, not kept")
         entry = self._entry(response.invoke_id, caller, capability, arguments)
+        if len(entry.arguments) > MOST_REFUSED_ARGUMENT_BYTES:
+            entry.arguments = bytes(_not_kept(entry.arguments))
         entry.response = encode(response)
         with suppress(ActorError):
             self._ledger.tell(RecordRefusal(entry))
@@ -166,9 +175,17 @@ class Changes:
         finally:
             lock.release()
 
-    def _entry(self, invoke_id: str, caller: Caller, capability: str, arguments: bytes) -> Entry:
-        who = f"{caller.id} ({caller.claims})" if caller.claims else caller.id
-        return Entry(invoke_id, self._clock.now_ms(), who, caller.kind, capability, arguments)
+    def _entry(self, invoke_id: str, caller: Caller, capability: str, arguments: object) -> Entry:
+        entry = Entry(
+            invoke_id, self._clock.now_ms(), caller.label, caller.kind, capability, encode(arguments)
+        )
+        # Another agent's capability, `agent/name`, holds the same secrets as ours of that name.
+        declared = self._registry.find(capability.rpartition("/")[2])
+        if declared and declared.withheld:
+            fields = json.decode(entry.arguments, type=dict[str, Raw])
+            withheld = {name: _not_kept(fields[name]) for name in declared.withheld if name in fields}
+            entry.digest, entry.arguments = sha256(entry.arguments).digest(), encode(fields | withheld)
+        return entry
 
     def _response_of(self, entry: Entry) -> InvokeResponse:
         return (

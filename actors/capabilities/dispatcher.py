@@ -127,7 +127,7 @@ class Dispatcher(Actor[DispatcherMessage]):
                 message = f"this concerns the whole gateway, and {caller.id} is limited to some devices"
             error = CapabilityError(Code.FORBIDDEN, message)
             refusal = failure(invoke_id, error, self._clock)
-            self._changes.record_refusal(caller, capability.id, messages.encode(arguments), refusal)
+            self._changes.record_refusal(caller, capability.id, arguments, refusal)
             raise error
 
     async def _read(self, invocation: Invocation, retries: int) -> InvokeResponse:

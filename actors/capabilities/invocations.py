@@ -61,6 +61,8 @@ class Invocations:
         if response.result.error_code is Code.DUPLICATE:  # the id's status is that of its first use
             return
         invocation.ended = now
+        if invocation.capability.is_change:  # the ledger notices its repeats, and an import is megabytes
+            invocation.arguments, invocation.size = None, 0
         invocation.size += len(response.result.values)
         self._ended[response.invoke_id] = invocation
         self._ended_bytes += invocation.size

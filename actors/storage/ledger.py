@@ -38,6 +38,8 @@ class Entry(Struct):
     arguments: bytes
     response: bytes | None = None
     number: int = 0
+    # Of the arguments as they came, if some are withheld above.
+    digest: bytes = b""
 
 
 class Record(Request[int]):
