@@ -10,13 +10,17 @@ from fieldhand.config.convert import convert, given_fields
 from fieldhand.config.devices import AnyChannel, AnyDevice, Channel, Descriptor, Device, Point, Settings
 from fieldhand.config.errors import Invalid, Place, Problems, spell, suggest
 from fieldhand.config.scalars import identifier, spell_duration
+from fieldhand.config.source import Key
 
 AnyDescriptor = Descriptor[Any, Any, Any]
 FindDriver = Callable[[str], AnyDescriptor]
+PlacedPoints = dict[str, tuple[Point, Place]]
+# For each wire, the first channel on it and that one's link settings.
+Wires = dict[str, tuple[str, dict[str, object]]]
 MOST_POINTS = 1_000_000
 
 
-class _ChannelDocument(Settings, frozen=True, kw_only=True):
+class ChannelDocument(Settings, frozen=True, kw_only=True):
     foreign_keys = go_gateway.CHANNEL_KEYS
 
     id: str = ""
@@ -28,54 +32,76 @@ class _ChannelDocument(Settings, frozen=True, kw_only=True):
     devices: tuple[Any, ...] = ()
 
 
-class _Layer:
+def points_by_id(points: Iterable[tuple[Point | None, Place]], problems: Problems) -> PlacedPoints:
+    """None stands for a point whose faults are known already."""
+    found: PlacedPoints = {}
+    for point, place in points:
+        if point is not None:
+            if (key := point.id or point.name.strip()) in found:
+                problems.add((*place, "id"), f"{key!r} is also the id of {spell(found[key][1])}; rename one")
+            found[key] = (point, place)
+    return found
+
+
+class Layer:
     """What one document, a template's or a device's own, says about a device."""
 
     def __init__(self, node: Any, driver: AnyDescriptor, place: Place, problems: Problems) -> None:
         self.fields = given_fields(node, driver.device_type(settings=Any), place, problems)
         settings = self.fields.pop("config", {})
         self.settings = given_fields(settings, driver.device_settings, (*place, "config"), problems)
-        self.points: dict[str, tuple[Point, Place]] = {}
-        for index, point in enumerate(self.fields.pop("points", None) or ()):
-            if point is None:
-                continue
-            here, key = (*place, "points", index), point.id or point.name.strip()
-            if key in self.points:
-                problems.add(
-                    (*here, "id"), f"{key!r} is also the id of {spell(self.points[key][1])}; rename one"
-                )
-            self.points[key] = (point, here)
+        listed = enumerate(self.fields.pop("points", None) or ())
+        self.points = points_by_id(((point, (*place, "points", i)) for i, point in listed), problems)
+
+
+def share_wire(wires: Wires, channel_id: str, driver: AnyDescriptor, settings: Any) -> None:
+    wire, ours = driver.wire(settings), {"protocol": driver.protocol} | driver.link_settings(settings)
+    owner, theirs = wires.setdefault(wire, (channel_id, ours))
+    for key, value in ours.items():
+        if theirs.get(key) != value:
+            raise Invalid(f"channel {owner!r} uses {wire} too, but with another {key}; make them agree", key)
 
 
 class ChannelBuilder:
-    def __init__(self, find_driver: FindDriver, templates: Mapping[str, Any], problems: Problems) -> None:
+    """`wires` are those that other channels hold. `keep` is told each channel's and device's document."""
+
+    def __init__(
+        self,
+        find_driver: FindDriver,
+        templates: Mapping[str, Any],
+        problems: Problems,
+        wires: Wires,
+        keep: Callable[[Key, Any], None] = lambda key, node: None,
+    ) -> None:
         self._find_driver = find_driver
         self._templates = templates
         self._problems = problems
-        self._template_layers: dict[tuple[str, str], _Layer | None] = {}
+        self._wires = wires
+        self._keep = keep
+        self._template_layers: dict[tuple[str, str], Layer | None] = {}
         self._ids: dict[tuple[str, str], Place] = {}
-        self._wires: dict[str, tuple[str, dict[str, object]]] = {}
         self._points = 0
 
     def channel(self, node: Any, place: Place) -> AnyChannel | None:
-        document = convert(node, _ChannelDocument, place, self._problems)
+        document = convert(node, ChannelDocument, place, self._problems)
         if document is None:
             return None
         with self._problems.at(*place, "protocol"):
             return self._channel(document, self._find_driver(document.protocol), place)
         return None
 
-    def _channel(self, document: _ChannelDocument, driver: AnyDescriptor, place: Place) -> AnyChannel | None:
+    def _channel(self, document: ChannelDocument, driver: AnyDescriptor, place: Place) -> AnyChannel | None:
         channel_id = self._claim_id("channel", document.id or document.name, place)
+        self._keep(Key("channel", channel_id), structs.asdict(document) | {"devices": None})
         given = convert(document.config or {}, driver.channel_settings, (*place, "config"), self._problems)
         if given is None:
             return None
         with self._problems.at(*place, "config"):
             settings = driver.check_channel(given)
             if document.enable:
-                self._share_wire(channel_id, driver, settings)
+                share_wire(self._wires, channel_id, driver, settings)
             devices = [
-                self._device(node, driver, settings, (*place, "devices", index))
+                self.device(node, driver, settings, (*place, "devices", index))
                 for index, node in enumerate(document.devices)
             ]
             return Channel(
@@ -97,17 +123,9 @@ class ChannelBuilder:
                 raise Invalid(f"{name!r} is also the id of {spell(first)}; rename one")
         return written.strip()
 
-    def _share_wire(self, channel_id: str, driver: AnyDescriptor, settings: Any) -> None:
-        wire, ours = driver.wire(settings), {"protocol": driver.protocol} | driver.link_settings(settings)
-        owner, theirs = self._wires.setdefault(wire, (channel_id, ours))
-        for key, value in ours.items():
-            if theirs.get(key) != value:
-                message = f"channel {owner!r} uses {wire} too, but with another {key}; make them agree"
-                raise Invalid(message, key)
-
-    def _device(self, node: Any, driver: AnyDescriptor, channel: Any, place: Place) -> AnyDevice | None:
+    def device(self, node: Any, driver: AnyDescriptor, channel: Any, place: Place) -> AnyDevice | None:
         before = self._problems.count
-        own = _Layer(node, driver, place, self._problems)
+        own = Layer(node, driver, place, self._problems)
         name = own.fields.get("template")
         base = self._template(name, driver, place) if name else own
         if base is None or self._problems.count > before:
@@ -115,6 +133,7 @@ class ChannelBuilder:
         fields = base.fields | own.fields
         fields["id"] = self._claim_id("device", own.fields.get("id") or own.fields.get("name", ""), place)
         fields["name"] = own.fields.get("name") or fields["id"]
+        self._keep(Key("device", fields["id"]), node)
         with self._problems.at(*place, "config"):
             settings = driver.check_device(channel, driver.device_settings(**base.settings | own.settings))
             points = self._check_points((base.points | own.points).values(), driver, channel, settings)
@@ -123,7 +142,7 @@ class ChannelBuilder:
             return device
         return None
 
-    def _template(self, name: str, driver: AnyDescriptor, place: Place) -> _Layer | None:
+    def _template(self, name: str, driver: AnyDescriptor, place: Place) -> Layer | None:
         if name not in self._templates:
             self._problems.add(
                 (*place, "template"), f"no template {name!r}; {suggest(name, self._templates)}"
@@ -132,7 +151,7 @@ class ChannelBuilder:
         key = (name, driver.protocol)
         if key not in self._template_layers:
             before = self._problems.count
-            layer = _Layer(self._templates[name], driver, ("templates", name), self._problems)
+            layer = Layer(self._templates[name], driver, ("templates", name), self._problems)
             for field in layer.fields.keys() & {"id", "aliases", "template"}:
                 self._problems.add(("templates", name, field), "this belongs to a device; move it there")
             self._template_layers[key] = layer if self._problems.count == before else None
@@ -146,7 +165,9 @@ class ChannelBuilder:
             try:
                 if not point.id:
                     point = structs.replace(point, id=identifier(point.name))
-                checked.append(driver.check_point(channel, device, point))
+                point = driver.check_point(channel, device, point)
+                if point.enable:
+                    checked.append(point)
             except Invalid as error:
                 self._problems.add(place, error)
         self._points += len(checked)

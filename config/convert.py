@@ -30,6 +30,12 @@ def given_fields(node: Any, kind: Any, place: Place, problems: Problems) -> dict
     return _guarded(_struct_reader(kind).fields, node, place, problems) or {}
 
 
+def field_named(key: str, kind: Any) -> str | None:
+    """The field that a key means, in any of its spellings."""
+    entry = _struct_reader(kind).by_fold.get(fold(key))
+    return entry[0] if entry else None
+
+
 def _guarded(read: Reader, node: Any, place: Place, problems: Problems) -> Any:
     try:
         return read(node, place, problems)
@@ -46,12 +52,12 @@ def _struct_reader(kind: Any) -> "_StructReader":
 class _StructReader:
     def __init__(self, info: inspect.StructType) -> None:
         self._build = getattr(info.cls, "__origin__", info.cls)
-        settable = [field for field in info.fields if not _extra(field.type).get("derived")]
+        settable = [field for field in info.fields if not extra_of(field.type).get("derived")]
         self._readers = {field.name: (field.name, _reader(field.type)) for field in settable}
-        self._by_fold = {fold(name): entry for name, entry in self._readers.items()}
+        self.by_fold = {fold(name): entry for name, entry in self._readers.items()}
         for field in settable:
-            for alias in _extra(field.type).get("aliases", ()):
-                self._by_fold[fold(alias)] = self._readers[field.name]
+            for alias in extra_of(field.type).get("aliases", ()):
+                self.by_fold[fold(alias)] = self._readers[field.name]
         self._required = [field.name for field in info.fields if field.required]
         # Exports write "" for a choice that was never made.
         self._choices = {field.name for field in settable if _is_choice(field.type)}
@@ -70,7 +76,7 @@ class _StructReader:
     def fields(self, node: Any, place: Place, problems: Problems) -> dict[str, Any]:
         fields = {}
         for key, value in _mapping(node).items():
-            entry = self._readers.get(key) or self._by_fold.get(fold(key))
+            entry = self._readers.get(key) or self.by_fold.get(fold(key))
             if entry is None:
                 if complaint := self._complaint(key, value):
                     problems.add((*place, bare_key(key)), complaint)
@@ -106,14 +112,14 @@ def _is_choice(info: inspect.Type) -> bool:
     )
 
 
-def _extra(info: inspect.Type) -> dict[str, Any]:
+def extra_of(info: inspect.Type) -> dict[str, Any]:
     return (info.extra or {}) if isinstance(info, inspect.Metadata) else {}
 
 
 def _reader(info: inspect.Type, parse: Callable[[str], Any] | None = None) -> Reader:
     match info:
         case inspect.Metadata():
-            return _reader(info.type, _extra(info).get("parse", parse))
+            return _reader(info.type, extra_of(info).get("parse", parse))
         case inspect.AnyType():
             return lambda node, place, problems: node
         case inspect.StructType():

@@ -47,6 +47,7 @@ class Point(Settings, frozen=True, kw_only=True):
     unit: str = ""
     group: str = ""
     description: str = ""
+    enable: bool = True
     readwrite: Literal["R", "RW", "W"] = "R"
     scale: Number = 1
     offset: Number = 0

@@ -37,7 +37,8 @@ class ConfigError(Exception):
 class Problems:
     """Collects faults, so that one run of `check` shows many of them."""
 
-    def __init__(self) -> None:
+    def __init__(self, most: int = MOST_PROBLEMS) -> None:
+        self._most = most
         self.found: list[Problem] = []
         self.count = 0
 
@@ -48,7 +49,7 @@ class Problems:
         # A template's fault shows again in each device that uses it.
         if problem not in self.found:
             self.found.append(problem)
-        if len(self.found) >= MOST_PROBLEMS:
+        if len(self.found) >= self._most:
             self.raise_any()
 
     @contextmanager

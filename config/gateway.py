@@ -10,6 +10,7 @@ from msgspec import Meta, Struct
 from fieldhand.config.devices import AnyChannel, Settings
 from fieldhand.config.errors import Invalid
 from fieldhand.config.scalars import Identifier, Size, TopicWord, seconds
+from fieldhand.config.source import Source
 
 _DEFAULT_PORTS = {"nats": 4222, "tls": 4222, "mqtt": 1883, "mqtts": 8883}
 
@@ -164,6 +165,7 @@ class Configuration(Settings, frozen=True, kw_only=True):
     scan: Scan = Scan()
     uplinks: tuple[Uplink, ...] = ()
     channels: tuple[AnyChannel, ...] = ()
+    source: Source = Source()
 
 
 def join_host(host: str, port: int) -> str:

@@ -4,8 +4,8 @@ An empty message means that the key is ignored. So is any of them that is empty,
 """
 
 _FORMULA = "formulas are not supported; use scale and offset (value = raw x scale + offset), or a bit field"
-# An export also holds the state that things were in.
-CHANNEL_KEYS = dict.fromkeys(("runtime", "points_count", "quality_score", "state"), "")
+# An export also holds the state that things were in, and our own API says where they are declared.
+CHANNEL_KEYS = dict.fromkeys(("runtime", "points_count", "quality_score", "state", "declared_in"), "")
 DEVICE_KEYS = CHANNEL_KEYS | {
     "degrade_on_failure": "",  # a silent device is always backed off
     "device_file": "points are not read from other files; list them under points, or in a template",

@@ -8,11 +8,12 @@ from msgspec import structs
 
 from fieldhand.config import document
 from fieldhand.config.channels import ChannelBuilder, FindDriver
-from fieldhand.config.convert import convert
+from fieldhand.config.convert import convert, given_fields
 from fieldhand.config.devices import Settings
 from fieldhand.config.environment import Environment
 from fieldhand.config.errors import ConfigError, Place, Problem, Problems
-from fieldhand.config.gateway import Configuration, Document
+from fieldhand.config.gateway import Agent, Configuration, Document
+from fieldhand.config.source import Key, Source
 
 S = TypeVar("S", bound=Settings)
 
@@ -36,14 +37,14 @@ def load(path: Path, find_driver: FindDriver) -> Configuration:
         if b"$" in data:
             node = environment.substitute(node, problems)
             problems.raise_any()
-        return build(node, find_driver, path.absolute().parent)
+        return build(node, find_driver, path.absolute())
     except ConfigError as error:
         concealed = [environment.conceal(problem) for problem in error.problems]
         raise ConfigError(document.with_lines(data, concealed), str(path)) from None
 
 
-def build(node: Any, find_driver: FindDriver, folder: Path = Path()) -> Configuration:
-    """Checks a parsed document. Files that it names are looked for in `folder`."""
+def build(node: Any, find_driver: FindDriver, path: Path | None = None) -> Configuration:
+    """Checks a parsed document. Files that it names are looked for beside `path`, its own."""
     problems = Problems()
     if isinstance(node, list):
         raise ConfigError(
@@ -55,20 +56,26 @@ def build(node: Any, find_driver: FindDriver, folder: Path = Path()) -> Configur
     for index, uplink in enumerate(top.uplinks):
         if any(earlier.id == uplink.id for earlier in top.uplinks[:index]):
             problems.add(("uplinks", index, "id"), f"{uplink.id!r} is the id of another uplink; rename one")
-    builder = ChannelBuilder(find_driver, top.templates, problems)
+    agent: Any = next((value for key, value in node.items() if document.fold(key) == "agent" and value), {})
+    source = Source(str(path or ""), tuple(given_fields(agent, Agent, (), problems)))
+    for name, template in top.templates.items():
+        source.keep(Key("template", name), template)
+    folder = path.parent if path else Path()
+    builder = ChannelBuilder(find_driver, top.templates, problems, {}, source.keep)
     channels = [builder.channel(channel, ("channels", index)) for index, channel in enumerate(top.channels)]
     configuration = Configuration(
         agent=top.agent,
-        http=_find_files(top.http, folder, ("http",), problems),
+        http=find_files(top.http, folder, ("http",), problems),
         scan=top.scan,
-        uplinks=tuple(_find_files(u, folder, ("uplinks", i), problems) for i, u in enumerate(top.uplinks)),
+        uplinks=tuple(find_files(u, folder, ("uplinks", i), problems) for i, u in enumerate(top.uplinks)),
         channels=tuple(channel for channel in channels if channel is not None),
+        source=source,
     )
     problems.raise_any()
     return configuration
 
 
-def _find_files(settings: S, folder: Path, place: Place, problems: Problems) -> S:
+def find_files(settings: S, folder: Path, place: Place, problems: Problems) -> S:
     """Makes each `*_file` setting absolute, and checks that it can be read."""
     found = {}
     for field, name in structs.asdict(settings).items():

@@ -6,7 +6,7 @@ import signal
 from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 
-from fieldhand.actors.storage import ledger
+from fieldhand.actors.storage import ledger, revisions
 from fieldhand.actors.storage.store import NewerFormat, check_format
 from fieldhand.config.errors import ConfigError, Invalid
 from fieldhand.config.gateway import Configuration
@@ -38,6 +38,7 @@ class Daemon:
             stack.enter_context(self._folder.locked())
             try:
                 check_format(self._folder.path / "ledger", ledger.FORMAT)
+                check_format(self._folder.path / "configuration", revisions.FORMAT)
             except NewerFormat as error:
                 raise Invalid(str(error)) from None
             token = self._folder.admin_token()

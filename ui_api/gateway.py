@@ -13,10 +13,14 @@ from fieldhand.actors.capabilities.door import Door
 from fieldhand.actors.capabilities.registry import Registry
 from fieldhand.actors.capabilities.system import System
 from fieldhand.actors.clock import EARLIEST_TRUE_MS, WallClock
+from fieldhand.actors.configuration.changing import changing_capabilities
+from fieldhand.actors.configuration.configurator import Configurator
+from fieldhand.actors.configuration.showing import Showing
 from fieldhand.actors.kernel.mailbox import Overflow
 from fieldhand.actors.kernel.message import ActorError
 from fieldhand.actors.kernel.process import ChildProcess, Placement
 from fieldhand.actors.kernel.supervisor import Supervisor
+from fieldhand.actors.messages import LinkState
 from fieldhand.actors.scan.capabilities import scan_capabilities
 from fieldhand.actors.scan.scanners import Scanners
 from fieldhand.actors.shadow.capabilities import point_capabilities
@@ -26,6 +30,7 @@ from fieldhand.actors.shadow.shadows import Shadows
 from fieldhand.actors.shadow.writing import Writing
 from fieldhand.actors.site import Site
 from fieldhand.actors.storage.ledger import Ledger
+from fieldhand.actors.storage.revisions import Revisions
 from fieldhand.actors.uplink.capabilities import Network
 from fieldhand.actors.uplink.event_log import EventLog
 from fieldhand.actors.uplink.peers import Peers
@@ -69,11 +74,16 @@ class Gateway:
         self.supervisor = supervisor = Supervisor()
         self.door = door = Door(Registry(), clock or WallClock())
         self._started = asyncio.get_running_loop().time()
-        self._applying = asyncio.Lock()
 
         self._ledger = supervisor.spawn(
             "ledger", lambda: Ledger(data / "ledger"), INVOKES_WAITING, Overflow.WAIT
         )
+        database = supervisor.spawn("configuration", lambda: Revisions(data / "configuration"))
+        self._configurator = Configurator(database, self._apply, door.clock)
+        self._configuring = [
+            *Showing(self._configurator, self._state_of, door.clock.now_ms).capabilities(),
+            *changing_capabilities(self._configurator),
+        ]
         self.events, audience = EventLog(), Audience()
         self._publisher = supervisor.spawn(
             "publisher",
@@ -95,8 +105,8 @@ class Gateway:
             lambda: self.site, supervisor, self._shadows, self._scanners, self._ledger, door.clock
         )
 
-    async def start(self, configuration: Configuration) -> None:
-        await self._apply_to_devices(configuration)
+    async def start(self, file: Configuration) -> None:
+        await self._apply_to_devices(await self._configurator.start(file))
         # Only now, because it begins by reading back the writes that the last run left open.
         self.door.dispatcher = self._dispatcher = self.supervisor.spawn(
             "dispatcher", lambda: Dispatcher(self.door, self._ledger, self._publisher), INVOKES_WAITING
@@ -106,10 +116,13 @@ class Gateway:
             "health", lambda: HealthWatch(self._problems, self._publisher, self._set_degraded)
         )
 
-    async def apply(self, configuration: Configuration) -> None:
-        async with self._applying:
-            await self._apply_to_devices(configuration)
-            await self._uplinks.connect()
+    async def apply(self, file: Configuration) -> None:
+        """Takes the file anew. What is stored runs beside it."""
+        await self._configurator.reload(file)
+
+    async def _apply(self, configuration: Configuration) -> None:
+        await self._apply_to_devices(configuration)
+        await self._uplinks.connect()
 
     async def _apply_to_devices(self, configuration: Configuration) -> None:
         before, site = self.configuration, Site(configuration.channels, before=self.site)
@@ -126,7 +139,7 @@ class Gateway:
     async def stop(self) -> None:
         """From the sources down, so that each actor can hand on what it holds."""
         await self.supervisor.stop(self._health, self._dispatcher)
-        async with self._applying:
+        async with self._configurator.lock:
             await self._scanners.stop()
             await self._shadows.configure(Site())
             await self.supervisor.stop(self._publisher)
@@ -148,7 +161,11 @@ class Gateway:
             found[f"twin:{name}"] = (
                 f"another agent on uplink {name} uses the id {self.door.agent.id}; stop or rename one"
             )
-        return found
+        return found | self._configurator.problems()
+
+    async def _state_of(self, device_id: str) -> LinkState:
+        station = self.site.stations.get(device_id)
+        return (await self.system.summary(station)).state if station else "disabled"
 
     def _set_degraded(self, degraded: bool) -> None:
         if degraded != self._around.degraded:
@@ -193,6 +210,7 @@ class Gateway:
                 *scan_capabilities(lambda: self.site, self._scanners, drivers),
                 *self.system.capabilities(),
                 *self._network.capabilities(),
+                *self._configuring,
                 Capability(
                     id="system.status",
                     description="The agent's health, its uplinks and their outboxes.",

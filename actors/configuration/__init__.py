@@ -1,0 +1,1 @@
+"""Changing the configuration at run time: edits, revisions, point tables and backups."""

@@ -1,0 +1,225 @@
+"""The capabilities that change the configuration."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Annotated, Any
+
+from msgspec import Meta
+
+from fieldhand.actors.capabilities.capability import AnyCapability, Call, Capability, Permission
+from fieldhand.actors.configuration import backups, edits
+from fieldhand.actors.configuration.configurator import ChangeOptions, Configurator, Outcome
+from fieldhand.actors.configuration.documents import put_devices, put_document
+from fieldhand.actors.configuration.draft import Draft
+from fieldhand.actors.configuration.showing import TIMEOUT, RevisionNumber, items_at
+from fieldhand.config.document import MOST_BYTES
+from fieldhand.config.errors import Invalid
+from fieldhand.config.source import Key
+from fieldhand.protocols.ean.messages import Token
+
+_Item = Annotated[dict[str, Any], Meta(description="In the configuration file's syntax")]
+_WITH_SECRETS = ("document", "channel", "channels", "device", "devices", "points", "csv", "backup")
+
+
+class ApplyDocument(ChangeOptions, kw_only=True):
+    document: Annotated[_Item, Meta(title="Any of agent, uplinks, templates and channels")]
+
+
+class CreateChannels(ChangeOptions, kw_only=True):
+    channels: list[_Item]
+
+
+class UpdateChannel(ChangeOptions, kw_only=True):
+    channel_id: Token
+    channel: _Item
+
+
+class CreateDevices(ChangeOptions, kw_only=True):
+    channel_id: Token
+    devices: list[_Item]
+
+
+class _OnDevice(ChangeOptions, kw_only=True):
+    device_id: Token
+    channel_id: Token | None = None
+
+    def points_in(self, draft: Draft) -> edits.DevicePoints:
+        return edits.DevicePoints(draft, self.device_id, self.channel_id)
+
+
+class UpdateDevice(_OnDevice, kw_only=True):
+    device: _Item
+
+
+class CreatePoints(_OnDevice, kw_only=True):
+    points: list[_Item]
+
+
+class UpdatePoint(_OnDevice, kw_only=True):
+    point_id: Token
+    point: _Item
+
+
+class DeletePoints(_OnDevice, kw_only=True):
+    point_ids: list[Token]
+
+
+class ImportPoints(_OnDevice, kw_only=True):
+    points: list[_Item] | None = None
+    csv: str | None = None
+    replace_mode: Annotated[bool, Meta(description="Delete the points that are not listed")] = False
+
+
+class DeleteItems(ChangeOptions, kw_only=True):
+    channel_ids: tuple[Token, ...] = ()
+    device_ids: tuple[Token, ...] = ()
+    template_ids: tuple[Token, ...] = ()
+    uplink_ids: tuple[Token, ...] = ()
+    channel_id: Annotated[Token | None, Meta(description="The channel that the devices must be on")] = None
+
+
+class StartOrStop(ChangeOptions, kw_only=True):
+    """An uplink, a channel, a device, or a device's point."""
+
+    uplink_id: Token | None = None
+    channel_id: Token | None = None
+    device_id: Token | None = None
+    point_id: Token | None = None
+
+
+class Rollback(ChangeOptions, kw_only=True):
+    revision: RevisionNumber
+
+
+class Restore(ChangeOptions, kw_only=True):
+    backup: Any
+
+
+def _apply(given: ApplyDocument, draft: Draft) -> None:
+    put_document(draft, given.document)
+
+
+def _create_channels(given: CreateChannels, draft: Draft) -> None:
+    for index, channel in enumerate(given.channels):
+        edits.create_channel(draft, channel, ("channels", index))
+
+
+def _update_channel(given: UpdateChannel, draft: Draft) -> None:
+    edits.update_channel(draft, given.channel_id, given.channel)
+
+
+def _create_devices(given: CreateDevices, draft: Draft) -> None:
+    put_devices(draft, given.channel_id, given.devices, (), edits.create_device)
+
+
+def _update_device(given: UpdateDevice, draft: Draft) -> None:
+    edits.update_device(draft, given.device_id, given.channel_id, given.device)
+
+
+def _placed(points: list[_Item]) -> edits.PlacedNodes:
+    return [(point, ("points", index)) for index, point in enumerate(points)]
+
+
+def _create_points(given: CreatePoints, draft: Draft) -> None:
+    given.points_in(draft).put(_placed(given.points), "create")
+
+
+def _update_point(given: UpdatePoint, draft: Draft) -> None:
+    given.points_in(draft).update(given.point_id, given.point)
+
+
+def _delete_points(given: DeletePoints, draft: Draft) -> None:
+    given.points_in(draft).delete(given.point_ids)
+
+
+def _import_points(given: ImportPoints, draft: Draft) -> int:
+    if (given.points is None) == (given.csv is None):
+        raise Invalid("give either `points` or `csv`")
+    device, nodes = given.points_in(draft), _placed(given.points or [])
+    if given.csv is not None:
+        from fieldhand.actors.configuration.point_table import read_table
+
+        nodes = read_table(given.csv, device.driver.point_type, draft.problems)
+    device.put(nodes, "replace" if given.replace_mode else "merge")
+    return len(nodes)
+
+
+def _delete(given: DeleteItems, draft: Draft) -> None:
+    for name in dict.fromkeys(given.device_ids):
+        edits.delete(draft, Key("device", name), given.channel_id)
+    keys = [Key("channel", name) for name in given.channel_ids]
+    keys += [Key("template", name) for name in given.template_ids]
+    for key in dict.fromkeys(keys + [Key("uplink", name) for name in given.uplink_ids]):
+        edits.delete(draft, key)
+
+
+def _switch(given: StartOrStop, draft: Draft, *, enable: bool) -> None:
+    match given.uplink_id, given.channel_id, given.device_id, given.point_id:
+        case str(uplink), None, None, None:
+            edits.set_enabled(draft, Key("uplink", uplink), None, enable)
+        case None, str(channel), None, None:
+            edits.set_enabled(draft, Key("channel", channel), None, enable)
+        case None, _, str(device), None:
+            edits.set_enabled(draft, Key("device", device), given.channel_id, enable)
+        case None, _, str(device), str(point):
+            edits.DevicePoints(draft, device, given.channel_id).set_enabled(point, enable)
+        case _:
+            raise Invalid("name an uplink, a channel, a device, or a device and its point")
+
+
+def _discard(given: ChangeOptions, draft: Draft) -> None:
+    for key in draft.base.faults:
+        draft.discard(key)
+
+
+_EDITS: list[tuple[str, Any, Callable[[Any, Draft], object], str]] = [
+    ("apply", ApplyDocument, _apply, "Create or replace each item of a document, all or nothing."),
+    ("create_channels", CreateChannels, _create_channels, "Add channels, with their devices and points."),
+    ("update_channel", UpdateChannel, _update_channel, "Replace a channel; its devices only if listed."),
+    ("create_devices", CreateDevices, _create_devices, "Add devices to a channel."),
+    ("update_device", UpdateDevice, _update_device, "Replace a device; its points only if listed."),
+    ("create_points", CreatePoints, _create_points, "Add points to a device."),
+    ("update_point", UpdatePoint, _update_point, "Replace a point."),
+    ("delete_points", DeletePoints, _delete_points, "Delete points of a device."),
+    ("import_points", ImportPoints, _import_points, "Add or replace a device's points, from JSON or CSV."),
+    ("delete", DeleteItems, _delete, "Delete channels with their devices, devices, templates or uplinks."),
+    ("start", StartOrStop, partial(_switch, enable=True), "Enable a channel, device, point or uplink."),
+    ("stop", StartOrStop, partial(_switch, enable=False), "Disable a channel, device, point or uplink."),
+    ("discard", ChangeOptions, _discard, "Delete the stored items that are set aside."),
+]
+
+
+def changing_capabilities(configurator: Configurator) -> list[AnyCapability]:
+    def declare(
+        name: str, arguments: Any, handler: Any, description: str, permission: Permission = "configure"
+    ) -> AnyCapability:
+        return Capability(
+            id=f"config.{name}",
+            description=description,
+            category="system",
+            permission=permission,
+            arguments=arguments,
+            result=Outcome,
+            handler=handler,
+            timeout=TIMEOUT,
+            most_bytes=MOST_BYTES,
+            whole_gateway=True,
+            withheld=_WITH_SECRETS,
+        )
+
+    async def edit(name: str, make: Callable[[Any, Draft], object], call: Call, given: Any) -> Outcome:
+        return await configurator.change(call, name, given, partial(make, given))
+
+    async def rollback(call: Call, given: Rollback) -> Outcome:
+        items, action = await items_at(configurator, given.revision), f"rollback to {given.revision}"
+        return await configurator.change(call, action, given, lambda draft: draft.return_to(items))
+
+    async def restore(call: Call, given: Restore) -> Outcome:
+        put = partial(backups.restore, node=given.backup)
+        return await configurator.change(call, "restore", given, put, backups.Restoring)
+
+    return [
+        *(declare(name, kind, partial(edit, name, make), text) for name, kind, make, text in _EDITS),
+        declare("rollback", Rollback, rollback, "Return to what a revision left, as a new revision."),
+        declare("restore", Restore, restore, "Replace all that is stored with a backup.", "admin"),
+    ]

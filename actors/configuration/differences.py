@@ -1,0 +1,85 @@
+"""What differs between two sets of items, a line for each: `+` is new, `-` is gone and `~` is changed."""
+
+from collections.abc import Iterator
+from typing import Any, get_args
+
+from msgspec import json
+
+from fieldhand.actors.storage.revisions import Edits
+from fieldhand.config.concealment import conceal
+from fieldhand.config.source import Item, Items, Key, Kind
+
+_LONGEST_VALUE = 120
+
+
+def edits_between(old: Items, new: Items) -> Edits:
+    keys = sorted(old | new, key=lambda key: get_args(Kind).index(key.kind))
+    return {key: new.get(key) for key in keys if old.get(key) != new.get(key)}
+
+
+def describe(old: Items, edits: Edits) -> list[str]:
+    return [line for key, item in edits.items() for line in _of_item(key, old.get(key), item)]
+
+
+def shortened(lines: list[str], most: int) -> list[str]:
+    return lines if len(lines) <= most else [*lines[:most], f"... and {len(lines) - most:,} more"]
+
+
+def _of_item(key: Key, old: Item | None, new: Item | None) -> Iterator[str]:
+    before, after = (json.decode(item.body if item else b"null") for item in (old, new))
+    if key.kind == "agent":
+        yield f"~ {key}: {_shown(before)} -> {_shown(after)}"
+    elif old and new:
+        if old.channel != new.channel:
+            yield f"~ {key}: moved from channel {old.channel} to {new.channel}"
+        points = before.pop("points", []), after.pop("points", [])
+        yield from (f"~ {key}: {change}" for change in _of_fields(before, after))
+        yield from _of_points(key, *points)
+    elif item := old or new:
+        yield f"{'+' if new else '-'} {key}{_outline(after if new else before, item.channel)}"
+
+
+def _outline(node: dict[str, Any], channel: str = "") -> str:
+    points = node.get("points")
+    parts = [f"{name} {_shown(value, name)}" for name, value in node.items() if name not in ("id", "points")]
+    parts += [f"{len(points):,} point{'s' * (len(points) != 1)}"] if isinstance(points, list) else []
+    return (f" on channel {channel}" if channel else "") + (f": {', '.join(parts)}" if parts else "")
+
+
+def _of_fields(before: dict[str, Any], after: dict[str, Any], prefix: str = "") -> Iterator[str]:
+    for name in before | after:
+        old, new = before.get(name), after.get(name)
+        if old == new:
+            continue
+        if name == "config" and isinstance(old or {}, dict) and isinstance(new or {}, dict):
+            yield from _of_fields(old or {}, new or {}, "config.")
+        elif (shown := _shown(old, name)) == _shown(new, name):
+            yield f"{prefix}{name} changed"
+        else:
+            yield f"{prefix}{name} {shown} -> {_shown(new, name)}"
+
+
+def _of_points(key: Key, before: Any, after: Any) -> Iterator[str]:
+    old, new = _by_id(before), _by_id(after)
+    prefix = f"point {key.id}/" if key.kind == "device" else f"{key}, point "
+    lines = [f"- {prefix}{name}" for name in old if name not in new]
+    for name, point in new.items():
+        if name not in old:
+            lines.append(f"+ {prefix}{name} at {point.get('address')}")
+        elif point != old[name]:
+            lines.append(f"~ {prefix}{name}: {', '.join(_of_fields(old[name], point))}")
+    yield from lines or ([f"~ {key}: its points are rearranged"] if before != after else [])
+
+
+def _by_id(points: Any) -> dict[str, dict[str, Any]]:
+    """A template's may be anything until a device uses it."""
+    listed = points if isinstance(points, list) else []
+    return {str(p.get("id") or p.get("name")): p for p in listed if isinstance(p, dict)}
+
+
+def _shown(value: Any, name: str = "") -> str:
+    if value is None:
+        return "unset"
+    value = conceal(value, name)
+    text = value if isinstance(value, str) and value else json.encode(value).decode()
+    return text if len(text) <= _LONGEST_VALUE else f"{text[: _LONGEST_VALUE - 3]}..."
