@@ -12,8 +12,10 @@ from starlette.routing import Route
 from fieldhand.actors.capabilities.capability import Caller
 from fieldhand.protocols.ean.messages import Code
 from fieldhand.ui_api.api.capability_routes import capability_endpoints
+from fieldhand.ui_api.api.configuration_routes import configuration_endpoints
 from fieldhand.ui_api.api.event_stream import event_stream
 from fieldhand.ui_api.api.openapi import openapi_document
+from fieldhand.ui_api.api.plant_routes import PlantRoutes
 from fieldhand.ui_api.api.routing import Endpoint, ErrorBody, HttpError, json_response
 from fieldhand.ui_api.gateway import Gateway
 
@@ -48,6 +50,8 @@ def create_app(gateway: Gateway, admin_token: str) -> Starlette:
 
     endpoints = [
         *capability_endpoints(gateway.door),
+        *configuration_endpoints(gateway.door),
+        *PlantRoutes(gateway.door).endpoints(),
         Endpoint("GET", "/healthz", "Answers once the gateway is up", health, dict[str, str], public=True),
         Endpoint("GET", "/metrics", "Prometheus metrics", metrics, _PROMETHEUS_TEXT),
         Endpoint("GET", "/openapi.json", "This document", document, dict[str, Any]),
@@ -75,7 +79,7 @@ async def _refuse(request: Request, error: Exception) -> Response:
         return response
     if not isinstance(error, HttpError):
         error = HttpError(500, "an internal error, which the gateway's log describes")
-    response = json_response(ErrorBody(str(error), error.code), error.status)
+    response = json_response(error.body, error.status)
     if error.status == 401:
         response.headers["WWW-Authenticate"] = "Bearer"
     return response

@@ -3,13 +3,14 @@
 from starlette.requests import Request
 from starlette.responses import Response
 
-from fieldhand.actors.capabilities.capability import Caller, Category
+from fieldhand.actors.capabilities.capability import AnyCapability, Caller, Category
 from fieldhand.actors.capabilities.door import Door
 from fieldhand.actors.capabilities.registry import describe
 from fieldhand.actors.uplink.capabilities import AgentList, CapabilityList, EventList, HistoryArguments
 from fieldhand.protocols.ean.discovery import CapabilityDescriptor
 from fieldhand.protocols.ean.messages import (
     INVOKE_REQUEST,
+    MOST_REQUEST_BYTES,
     Code,
     InvokeRequest,
     InvokeResponse,
@@ -23,9 +24,15 @@ from fieldhand.ui_api.api.routing import (
     query_as,
     query_fields,
     read_body,
+    too_large,
     values_of,
 )
 from fieldhand.ui_api.gateway import AgentStatus
+
+
+def _check_size(body: bytes, capability: AnyCapability | None) -> None:
+    if len(body) > (most := capability.most_bytes if capability else MOST_REQUEST_BYTES):
+        raise too_large(most)
 
 
 def capability_endpoints(door: Door) -> list[Endpoint]:
@@ -56,10 +63,13 @@ def capability_endpoints(door: Door) -> list[Endpoint]:
         return json_response(describe(capability, door.agent))
 
     async def invoke(request: Request, caller: Caller) -> Response:
+        data = await read_body(request, max(capability.most_bytes for capability in door.registry))
         try:
-            body = decode(await read_body(request), INVOKE_REQUEST)
+            body = decode(data, INVOKE_REQUEST, len(data))
         except Malformed as error:
+            _check_size(data, None)
             return json_response(door.malformed(error), 400)
+        _check_size(data, door.registry.find(body.capability or ""))
         response = await door.invoke(caller, body)
         return json_response(response, 429 if response.result.error_code is Code.BUSY else 200)
 

@@ -1,7 +1,7 @@
 """The OpenAPI document, generated from the routes and the types that they use."""
 
 import re
-from typing import Any
+from typing import Any, get_args
 
 import msgspec
 
@@ -55,7 +55,9 @@ def openapi_document(endpoints: list[Endpoint], registry: Registry) -> dict[str,
         parameters += [
             {"name": name, "in": "query", "schema": schema_of[kind]} for name, kind in endpoint.query.items()
         ]
-        refusal = content(ErrorBody)
+        refusal, body, result = content(ErrorBody), content(endpoint.body or str), content(endpoint.result)
+        if endpoint.also_csv:
+            (body if endpoint.body else result)["content"] |= content("text/csv")["content"]
         if endpoint.result is messages.InvokeResponse:
             refusal["content"]["application/json"]["schema"] = {
                 "anyOf": [schema_of[ErrorBody], schema_of[messages.InvokeResponse]]
@@ -64,10 +66,14 @@ def openapi_document(endpoints: list[Endpoint], registry: Registry) -> dict[str,
             "summary": endpoint.summary,
             "parameters": parameters,
             "responses": {
-                "200": {"description": "The result", **content(endpoint.result)},
+                str(endpoint.status): {"description": "The result", **result},
                 "default": {"description": "A refusal, with its cause", **refusal},
             },
-            **({"requestBody": {"required": True, **content(endpoint.body)}} if endpoint.body else {}),
+            **(
+                {"requestBody": {"required": type(None) not in get_args(endpoint.body), **body}}
+                if endpoint.body
+                else {}
+            ),
             **({"security": []} if endpoint.public else {}),
         }
 

@@ -12,7 +12,15 @@ from starlette.responses import Response
 
 from fieldhand.actors.capabilities.capability import Caller
 from fieldhand.actors.capabilities.door import Door
-from fieldhand.protocols.ean.messages import MOST_REQUEST_BYTES, Code, InvokeRequest, encode
+from fieldhand.protocols.ean.messages import (
+    MOST_REQUEST_BYTES,
+    Code,
+    InvokeRequest,
+    InvokeResponse,
+    Malformed,
+    decode,
+    encode,
+)
 
 T = TypeVar("T")
 BODY_WITHIN = 30.0
@@ -38,35 +46,59 @@ class Endpoint:
     body: Any = None
     query: Mapping[str, Any] = field(default_factory=dict)
     public: bool = False
+    status: int = 200
+    # Whether text/csv can take the place of the JSON body, or else of the result.
+    also_csv: bool = False
 
 
-class ErrorBody(Struct):
+class ErrorBody(Struct, omit_defaults=True):
     error: str
     error_code: Code
+    # Each fault of a refused configuration, with its `path` and `message`.
+    problems: list[dict[str, str]] | None = None
 
 
 class HttpError(Exception):
-    def __init__(self, status: int, message: str, code: Code = Code.FAILED) -> None:
+    def __init__(
+        self,
+        status: int,
+        message: str,
+        code: Code = Code.FAILED,
+        problems: list[dict[str, str]] | None = None,
+    ) -> None:
         super().__init__(message)
         self.status = status
-        self.code = code
+        self.body = ErrorBody(message, code, problems)
 
 
 def json_response(value: object, status: int = 200) -> Response:
     return Response(encode(value), status, media_type="application/json")
 
 
+def too_large(most_bytes: int) -> HttpError:
+    return HttpError(413, f"the request is over the limit of {most_bytes >> 10} KB")
+
+
+async def read_json(
+    request: Request, kind: Any, most_bytes: int = MOST_REQUEST_BYTES, empty: bytes = b""
+) -> Any:
+    """`empty` stands in for a body that may be left out."""
+    try:
+        return decode(await read_body(request, most_bytes) or empty, msgspec.json.Decoder(kind), most_bytes)
+    except Malformed as error:
+        raise HttpError(400, f"bad body: {error}") from None
+
+
 async def read_body(request: Request, most_bytes: int = MOST_REQUEST_BYTES) -> bytes:
-    too_large = HttpError(413, f"the request is over the limit of {most_bytes >> 10} KB")
     if int(request.headers.get("content-length", 0)) > most_bytes:
-        raise too_large
+        raise too_large(most_bytes)
     body = bytearray()
     try:
         async with asyncio.timeout(BODY_WITHIN):
             async for chunk in request.stream():
                 body += chunk
                 if len(body) > most_bytes:
-                    raise too_large
+                    raise too_large(most_bytes)
     except (TimeoutError, ClientDisconnect):
         raise HttpError(408, "the request's body did not arrive") from None
     return bytes(body)
@@ -87,8 +119,21 @@ def query_fields(kind: type[Struct]) -> dict[str, Any]:
 async def values_of(door: Door, caller: Caller, capability: str, arguments: object = None) -> Raw:
     """For a route that is a plain view of a capability."""
     request = InvokeRequest(capability=capability, arguments=Raw(encode(arguments)))
-    result = (await door.invoke(caller, request)).result
-    if result.success:
-        return result.values
-    code = result.error_code or Code.FAILED
-    raise HttpError(400 if result.bad_request else _HTTP_STATUSES.get(code, 503), result.error or "", code)
+    response = await door.invoke(caller, request)
+    if not response.result.success:
+        raise refusal_of(response)
+    return response.result.values
+
+
+async def decoded_values_of(door: Door, caller: Caller, capability: str, arguments: object = None) -> Any:
+    """For a route that gives the result another shape."""
+    return msgspec.json.decode(await values_of(door, caller, capability, arguments))
+
+
+def refusal_of(response: InvokeResponse) -> HttpError:
+    result = response.result
+    code, values = result.error_code or Code.FAILED, msgspec.json.decode(result.values)
+    status = 400 if result.bad_request else _HTTP_STATUSES.get(code, 503)
+    return HttpError(
+        status, result.error or "", code, values.get("problems") if isinstance(values, dict) else None
+    )
