@@ -24,6 +24,7 @@ COMMANDS = {
     "scan": ("Find the Modbus units on a link", "fieldhand scan --serial /dev/ttyUSB0 --units 1-32"),
     "capture": ("Record traffic, only listening", "fieldhand capture hmi.pcap --interface eth1 --port 502"),
     "inspect": ("Show what a capture holds", "fieldhand inspect hmi.pcap"),
+    "reverse": ("Map a device from a capture", "fieldhand reverse hmi.pcap --observations screen.csv"),
     "status": ("Show the running gateway's devices and uplinks", "fieldhand status --data ./data"),
     "read": ("Read points", "fieldhand read meter uab energy --live"),
     "write": ("Write a point and read it back", "fieldhand write meter limit 42.5"),
@@ -42,6 +43,8 @@ COMMANDS = {
     ),
 }
 _WITHOUT_RESULT = ("demo", "run")
+# Each of their actions has options of its own, `--json` among them.
+_WITH_ACTIONS = ("config",)
 
 
 def parse(words: list[str]) -> argparse.Namespace:
@@ -57,6 +60,8 @@ def parse(words: list[str]) -> argparse.Namespace:
         if words[:1] == [name]:
             module = import_module(f"{__package__}.{name}{'_' * iskeyword(name)}")
             module.add_arguments(command)
+            if name in _WITH_ACTIONS:
+                return command.parse_args(words[1:], argparse.Namespace(run=module.run))
             if name not in _WITHOUT_RESULT:
                 command.add_argument("--json", action="store_true", help="print only JSON")
             # Plain parsing would stop taking points at the first option.

@@ -1,0 +1,188 @@
+"""`fieldhand config`."""
+
+import argparse
+import json
+import sys
+from collections.abc import Callable
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from fieldhand.actors.configuration.point_table import text_of
+from fieldhand.config import document
+from fieldhand.config.errors import ConfigError, Invalid
+from fieldhand.ui_api.cli.configuring import (
+    add_change_arguments,
+    add_force_argument,
+    ask,
+    change,
+    read_file,
+    report,
+    write_file,
+)
+from fieldhand.ui_api.cli.output import cell, print_json, print_table
+from fieldhand.ui_api.cli.remote import add_daemon_arguments
+
+Run = Callable[[argparse.Namespace], int]
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    actions = parser.add_subparsers(metavar="ACTION", required=True)
+
+    def action(
+        name: str, perform: Run, summary: str, example: str, *, changes: bool
+    ) -> argparse.ArgumentParser:
+        epilog = f"example: fieldhand config {name} {example}"
+        added = actions.add_parser(name, help=summary, description=f"{summary}.", epilog=epilog)
+        added.set_defaults(perform=perform, action=name)
+        if changes:
+            add_change_arguments(added)
+        add_daemon_arguments(added)
+        added.add_argument("--json", action="store_true", help="print only JSON")
+        return added
+
+    action("show", _show, "Print all that runs, without secrets", "> site.yaml", changes=False)
+    added = action("apply", _apply, "Create or replace a file's items", "line2.yaml --dry-run", changes=True)
+    added.add_argument("file", type=Path, metavar="FILE", help="YAML or JSON, in the configuration's syntax")
+    added = action("delete", _delete, "Delete stored items", "device meter2 meter3", changes=True)
+    added.add_argument("kind", choices=("channel", "device", "template", "uplink"))
+    added.add_argument("ids", nargs="+", metavar="ID")
+    for name in ("start", "stop"):
+        added = action(name, _switch, f"{name.title()} a stored item", "device meter", changes=True)
+        added.add_argument("kind", choices=("channel", "device", "uplink"))
+        added.add_argument("id", metavar="ID")
+        added.add_argument("--point", metavar="ID", help="only this point of the device")
+    added = action("import-points", _import, "Add or replace points", "meter points.csv", changes=True)
+    added.add_argument("device", metavar="DEVICE")
+    added.add_argument("file", type=Path, metavar="FILE", help="CSV, or JSON if its name ends in .json")
+    added.add_argument("--replace", action="store_true", help="delete the points that FILE does not list")
+    added = action("export-points", _export, "Write a device's points", "meter points.csv", changes=False)
+    added.add_argument("device", metavar="DEVICE")
+    added.add_argument("file", type=Path, nargs="?", metavar="FILE", help="CSV, or .json (default: print)")
+    add_force_argument(added)
+    added = action("revisions", _revisions, "List who changed what", "--limit 5", changes=False)
+    added.add_argument("--limit", type=int, default=20, metavar="N")
+    added = action("diff", _diff, "Show what differs between two revisions", "3 7", changes=False)
+    added.add_argument("old", type=int, metavar="OLD", help="0 is before the first change")
+    added.add_argument("new", type=int, nargs="?", metavar="NEW", help="(default: the latest)")
+    added = action("rollback", _rollback, "Return to what a revision left", "3", changes=True)
+    added.add_argument("revision", type=int, metavar="REVISION")
+    action("discard", _discard, "Delete the stored items that are set aside", "--dry-run", changes=True)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    perform: Run = arguments.perform
+    return perform(arguments)
+
+
+def _show(arguments: argparse.Namespace) -> int:
+    def show(whole: dict[str, Any]) -> None:
+        if arguments.json:
+            return print_json(whole)
+        comments = [f"Revision {whole['revision']}."]
+        if whole["from_file"]:
+            comments.append(f"Declared in {whole['file']}: {', '.join(whole['from_file'])}.")
+        comments += [f"Set aside: {e['item']}: {e['problems'][0]['message']}" for e in whole["set_aside"]]
+        print("".join(f"# {cell(comment)}\n" for comment in comments), end="")
+        style: dict[str, Any] = {"sort_keys": False, "default_flow_style": None, "width": 1000}
+        unicode = (sys.stdout.encoding or "").lower() == "utf-8"
+        return yaml.dump(whole["document"], sys.stdout, yaml.CSafeDumper, allow_unicode=unicode, **style)
+
+    return ask(arguments, "get", {}, show)
+
+
+def _parsed(path: Path) -> Any:
+    try:
+        return document.parse(read_file(path), is_json=_is_json(path))
+    except ConfigError as error:
+        raise ConfigError(error.problems, str(path)) from None
+
+
+def _is_json(path: Path) -> bool:
+    return path.suffix.lower() == ".json"
+
+
+def _apply(arguments: argparse.Namespace) -> int:
+    if not isinstance(node := _parsed(arguments.file), dict):
+        raise Invalid(f"{arguments.file}: expected any of agent, uplinks, templates and channels at the top")
+    return change(arguments, "apply", {"document": node}, arguments.file)
+
+
+def _delete(arguments: argparse.Namespace) -> int:
+    return change(arguments, "delete", {f"{arguments.kind}_ids": arguments.ids})
+
+
+def _switch(arguments: argparse.Namespace) -> int:
+    return change(
+        arguments, arguments.action, {f"{arguments.kind}_id": arguments.id, "point_id": arguments.point}
+    )
+
+
+def _import(arguments: argparse.Namespace) -> int:
+    path, request = arguments.file, {"device_id": arguments.device, "replace_mode": arguments.replace}
+    if _is_json(path):
+        node = _parsed(path)
+        request["points"] = node.get("points") if isinstance(node, dict) else node
+        if not isinstance(request["points"], list):
+            raise Invalid(f"{path}: expected a list of points, or an object with one under 'points'")
+    else:
+        data = read_file(path)
+        try:
+            request["csv"] = text_of(data)
+        except Invalid as error:
+            raise Invalid(f"{path}: {error}") from None
+    return change(arguments, "import_points", request, path)
+
+
+def _export(arguments: argparse.Namespace) -> int:
+    path = arguments.file
+    as_json = _is_json(path) if path else arguments.json
+
+    def save(export: dict[str, Any]) -> None:
+        text = json.dumps(export, indent=1, ensure_ascii=False) + "\n" if as_json else export["csv"]
+        if path:
+            # Excel reads UTF-8 only after a byte order mark.
+            write_file(path, text if as_json else f"\ufeff{text}", force=arguments.force)
+            report(arguments, {"file": str(path)}, [f"Wrote {path}."])
+        else:
+            print(text, end="")
+
+    return ask(
+        arguments,
+        "export_points",
+        {"device_id": arguments.device, "format": "json" if as_json else "csv"},
+        save,
+    )
+
+
+def _revisions(arguments: argparse.Namespace) -> int:
+    def row(revision: dict[str, Any]) -> list[object]:
+        when = datetime.fromtimestamp(revision["timestamp"] / 1000).isoformat(" ", "seconds")
+        first, *others = revision["changes"] or [""]
+        what = revision["note"] or first[:70] + (" ..." if others or first[70:] else "")
+        return [revision["number"], when, revision["caller"], revision["action"], what]
+
+    def show(page: dict[str, Any]) -> None:
+        if arguments.json:
+            print_json(page)
+        else:
+            print_table(("revision", "when", "who", "action", "what"), map(row, page["revisions"]))
+
+    return ask(arguments, "revisions", {"limit": arguments.limit}, show)
+
+
+def _diff(arguments: argparse.Namespace) -> int:
+    def show(difference: dict[str, Any]) -> None:
+        report(arguments, difference, difference["changes"] or ["Nothing differs."])
+
+    return ask(arguments, "diff", {"old": arguments.old, "new": arguments.new}, show)
+
+
+def _rollback(arguments: argparse.Namespace) -> int:
+    return change(arguments, "rollback", {"revision": arguments.revision})
+
+
+def _discard(arguments: argparse.Namespace) -> int:
+    return change(arguments, "discard", {})
