@@ -4,7 +4,6 @@ A stored item that collides with the file, or lacks what it stands on, is set as
 """
 
 import logging
-import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -88,7 +87,7 @@ class Assembly:
 
     def __init__(self, file: FileItems, stored: Items, before: "Assembly | None" = None) -> None:
         self.file = file
-        self.stored = dict(sorted(stored.items(), key=lambda entry: _natural(entry[0].id)))
+        self.stored = dict(sorted(stored.items(), key=lambda entry: entry[0].order()))
         self.faults: dict[Key, list[Problem]] = {}
         self._built: dict[Key, _Built] = dict(before._built) if before else {}
         self.configuration = self._assemble() if stored else file.configuration
@@ -189,8 +188,3 @@ class _Templates(Mapping[str, Any]):
 
     def __len__(self) -> int:
         return sum(1 for _ in self)
-
-
-def _natural(name: str) -> list[Any]:
-    """meter2 comes before meter10."""
-    return [(int(part), part) if i % 2 else part for i, part in enumerate(re.split("([0-9]{1,20})", name))]

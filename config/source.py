@@ -1,11 +1,13 @@
 """What a file says, kept beside its checked form, so that the API can show it and build on its templates."""
 
 import pickle
+import re
 import zlib
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, get_args
 
 Kind = Literal["agent", "uplink", "template", "channel", "device"]
+_KINDS = get_args(Kind)
 
 
 class Key(NamedTuple):
@@ -17,6 +19,11 @@ class Key(NamedTuple):
 
     def __str__(self) -> str:
         return f"agent.{self.id}" if self.kind == "agent" else f"{self.kind} {self.id}"
+
+    def order(self) -> tuple[int, list[Any]]:
+        """For sorting: by kind, and then meter2 before meter10."""
+        parts = enumerate(re.split("([0-9]{1,20})", self.id))
+        return _KINDS.index(self.kind), [(int(part), part) if i % 2 else part for i, part in parts]
 
 
 class Item(NamedTuple):

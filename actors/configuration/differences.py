@@ -1,20 +1,20 @@
 """What differs between two sets of items, a line for each: `+` is new, `-` is gone and `~` is changed."""
 
 from collections.abc import Iterator
-from typing import Any, get_args
+from typing import Any
 
 from msgspec import json
 
 from fieldhand.actors.storage.revisions import Edits
 from fieldhand.config.concealment import conceal
-from fieldhand.config.source import Item, Items, Key, Kind
+from fieldhand.config.source import Item, Items, Key
 
 _LONGEST_VALUE = 120
 
 
 def edits_between(old: Items, new: Items) -> Edits:
-    keys = sorted(old | new, key=lambda key: get_args(Kind).index(key.kind))
-    return {key: new.get(key) for key in keys if old.get(key) != new.get(key)}
+    keys = (key for key in old | new if old.get(key) != new.get(key))
+    return {key: new.get(key) for key in sorted(keys, key=Key.order)}
 
 
 def describe(old: Items, edits: Edits) -> list[str]:

@@ -32,7 +32,7 @@ class _Document(Settings, frozen=True, kw_only=True):
 def put_document(draft: Draft, node: Any) -> None:
     if (document := convert(node, _Document, (), draft.problems)) is None:
         return
-    _put_agent(draft, document.agent or {})
+    _put_agent(draft, {} if document.agent is None else document.agent)
     for index, uplink in enumerate(document.uplinks):
         _put_uplink(draft, uplink, ("uplinks", index))
     for name, template in document.templates.items():

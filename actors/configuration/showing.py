@@ -97,7 +97,7 @@ class BackupArguments(Struct, forbid_unknown_fields=True):
     with_secrets: bool = False
 
 
-async def items_at(configurator: Configurator, revision: int | None) -> Items:
+async def items_at(configurator: Configurator, revision: int) -> Items:
     if not (stored := await configurator.database.ask(Load(revision))):
         raise BadRequest(
             f"revision {revision} is not among those kept; the latest is {configurator.revision}"
@@ -211,7 +211,10 @@ class Showing:
         return RevisionPage(found[: given.limit], len(found) > given.limit)
 
     async def _diff(self, call: Call, given: DiffArguments) -> Difference:
-        old, new = await items_at(self.configurator, given.old), await items_at(self.configurator, given.new)
+        old = await items_at(self.configurator, given.old)
+        new = await items_at(
+            self.configurator, self.configurator.revision if given.new is None else given.new
+        )
         return Difference(
             shortened(await asyncio.to_thread(describe, old, edits_between(old, new)), given.limit)
         )
