@@ -1,0 +1,65 @@
+"""What the copilot needs to know of a family of protocols, beyond what its driver says."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Hashable, Iterable, Sequence
+from functools import cache
+from pkgutil import resolve_name
+from typing import Any
+
+from fieldhand.config.devices import AnyDevice, Value
+from fieldhand.config.errors import Invalid
+from fieldhand.knowledge.production.target import Target
+from fieldhand.knowledge.proposal import DriverParameters
+from fieldhand.protocols.catalog import find_driver
+from fieldhand.protocols.traffic import Series
+
+# By the drivers' `family`. Like a driver, each is imported only when it is used.
+_FAMILIES = {"modbus": "fieldhand.knowledge.production.modbus:MODBUS"}
+Samples = list[tuple[float, Value | None]]
+
+
+class Family(ABC):
+    """A `point` is one that its driver has checked."""
+
+    # A link on which points can be checked before anyone has said where the device is. It is never opened.
+    nominal_protocol: str
+
+    @abstractmethod
+    def link(self, recorded: DriverParameters, target: Target) -> tuple[str, dict[str, Any]]:
+        """A channel's protocol and `config`, with nothing that was not said. Raises `Invalid`."""
+
+    @abstractmethod
+    def describe(self, protocol: str, settings: Any) -> str:
+        """The link's address, for people."""
+
+    @abstractmethod
+    async def has_other_master(self, settings: Any, seconds: float) -> bool:
+        """Listens and sends nothing, on a link that can have only one master. Raises OSError."""
+
+    @abstractmethod
+    def units(self, text: str) -> list[int]: ...
+
+    @abstractmethod
+    def cells(self, point: Any) -> dict[Hashable, int]:
+        """The places that the point occupies, each with a mask of the bits that it takes there."""
+
+    @abstractmethod
+    def decode(self, point: Any, raw: bytes) -> Value | None:
+        """As the live driver would. Raises `Invalid` if these cannot be the point's bytes."""
+
+    @abstractmethod
+    def recorded(self, point: Any, series: Sequence[Series], most: int, at: Iterable[float] = ()) -> Samples:
+        """About `most` of the point's values, evenly spread, and also those at the given times."""
+
+    @abstractmethod
+    def wire_share(self, settings: Any, device: AnyDevice) -> float:
+        """The estimated share of the wire's time that polling the device takes."""
+
+
+@cache
+def family_of(protocol: str) -> Family:
+    name = find_driver(protocol).family
+    if name not in _FAMILIES:
+        raise Invalid(f"proposals for {protocol} cannot be applied")
+    family: Family = resolve_name(_FAMILIES[name])
+    return family

@@ -1,0 +1,168 @@
+"""Works out the one change that adds a proposal's ticked points to a running configuration."""
+
+import math
+import re
+
+from msgspec import structs
+
+from fieldhand.config.devices import AnyDevice, Device, Point
+from fieldhand.config.errors import Invalid, spell
+from fieldhand.config.scalars import identifier, spell_duration
+from fieldhand.knowledge.production.findings import Findings, Level
+from fieldhand.knowledge.production.plan import Plan, PlannedDevice
+from fieldhand.knowledge.production.points import Occupancy, converted, point_document
+from fieldhand.knowledge.production.target import Target
+from fieldhand.knowledge.production.validator import TickedDevice, validate
+from fieldhand.knowledge.production.wires import Document, Running, Wire, free_name, slug
+from fieldhand.knowledge.proposal import Proposal
+
+# Above this share of a wire's time, one retry or write makes polls late.
+BUSY_WIRE = 0.7
+# A recorded master that polled flat out, or was caught only twice, is no example to follow.
+_SHORTEST_INTERVAL, _USUAL_INTERVAL, _LONGEST_INTERVAL = 0.1, 1.0, 3600.0
+
+
+class Planner:
+    def __init__(self, proposal: Proposal, target: Target, running: Running) -> None:
+        self._target, self._running = target, running
+        self.findings = Findings()
+        self.wires: dict[str, Wire] = {}
+        self._recorded_at: dict[str, tuple[object, object]] = {}
+        self._units_taken: set[tuple[str, int]] = set()
+        self._devices: list[PlannedDevice] = []
+        self._templates: dict[str, Document] = {}
+        self._channel_ids = {*running.reserved_ids, *(channel.id for channel in running.channels)}
+        self._device_ids = {*running.reserved_ids, *(d.id for c in running.channels for d in c.devices)}
+        self.ticked = validate(proposal, self.findings)
+        if target.units is not None and len(self.ticked) > 1:
+            self.findings.conflict(
+                (), "--units copies one device, and several are ticked; pick one with --only"
+            )
+            return
+        for device in self.ticked:
+            try:
+                self._place(device)
+            except Invalid as error:
+                field = f"{spell(error.field)}: " if error.field else ""
+                self.findings.conflict(device.place, f"{field}{error}")
+        for wire in self.wires.values():
+            self._check_load(wire)
+
+    def plan(self) -> Plan:
+        channels = [document for wire in self.wires.values() for document in wire.documents.values()]
+        parts = {"templates": self._templates, "channels": channels}
+        return Plan(
+            self.findings.blocked,
+            self.findings.listed(),
+            [wire.planned() for wire in self.wires.values()],
+            self._devices,
+            {name: part for name, part in parts.items() if part},
+        )
+
+    def _place(self, device: TickedDevice) -> None:
+        wire, given = self._wire_of(device), self._target.units
+        for unit in (
+            device.family.units(given) if isinstance(given, str) else dict.fromkeys(given or [device.unit])
+        ):
+            settings = converted({"slave_id": unit}, wire.driver.device_settings)
+            if (wire.name, unit) in self._units_taken:
+                raise Invalid(f"another device of the proposal is unit {unit} on {wire.name} too")
+            self._units_taken.add((wire.name, unit))
+            # One unit in place of the recorded one is that device, with its id set anew.
+            is_recorded = unit == device.unit or not self._makes_template(device)
+            planned = PlannedDevice("", device.recorded.name, slave_id=unit, is_recorded=is_recorded)
+            if wire.devices_at(unit):
+                self._extend(device, wire, unit, planned)
+            else:
+                self._create(device, wire, wire.driver.check_device(wire.settings, settings), planned)
+            writable = (point.checked.id for point in device.points if point.checked.writable)
+            planned.writable = [point_id for point_id in writable if point_id in planned.added]
+            if planned.writable and self._target.listen:
+                raise Invalid(f"a listen-only channel cannot write; make {planned.writable[0]} read-only")
+            self._devices.append(planned)
+
+    def _makes_template(self, device: TickedDevice) -> bool:
+        given = self._target.units or []
+        return len(device.family.units(given) if isinstance(given, str) else set(given)) > 1
+
+    def _wire_of(self, device: TickedDevice) -> Wire:
+        protocol, config = device.family.link(device.recorded, self._target)
+        wire = Wire(device.family, protocol, config, self._target, self._running)
+        recorded_at = device.recorded.connection.get("ip"), device.recorded.connection.get("port")
+        if self._recorded_at.setdefault(wire.name, recorded_at) != recorded_at:
+            raise Invalid(
+                f"devices of different servers would all be sought at {wire.name}; pick with --only"
+            )
+        return self.wires.setdefault(wire.name, wire)
+
+    def _create(self, device: TickedDevice, wire: Wire, settings: object, planned: PlannedDevice) -> None:
+        wanted = identifier(device.recorded.name) or "device"
+        interval = self._target.interval or _interval_like(device.recorded.interval_sec)
+        body: Document = {
+            "interval": spell_duration(interval),
+            "points": [point_document(point.proposed) for point in device.points],
+        }
+        if self._makes_template(device):
+            stem = slug(self._target.model or "") or re.sub(r"-\d+$", "", wanted)
+            wanted, planned.template = f"{stem}-{planned.slave_id}", self._template(stem, body)
+            body = {"template": planned.template}
+        planned.device_id, planned.interval_sec = free_name(wanted, self._device_ids), interval
+        if planned.device_id != wanted:
+            message = f"another device has the id {wanted}, so this one is {planned.device_id}"
+            self.findings.add("note", device.place, message)
+        self._device_ids.add(planned.device_id)
+        planned.added = [point.checked.id for point in device.points]
+        checked: AnyDevice = Device(
+            interval=interval, config=settings, points=tuple(point.checked for point in device.points)
+        )
+        document = {"id": planned.device_id, "config": {"slave_id": planned.slave_id}} | body
+        planned.channel_id = wire.add_device(document, checked, self._channel_ids)
+
+    def _template(self, wanted: str, body: Document) -> str:
+        """One that exists is used if it is the same, and never replaced: other devices stand on it."""
+        name = free_name(wanted, {name for name, other in self._running.templates.items() if other != body})
+        if name not in self._running.templates:
+            self._templates[name] = body
+        return name
+
+    def _extend(self, device: TickedDevice, wire: Wire, unit: int, planned: PlannedDevice) -> None:
+        channel, there = wire.devices_at(unit)[0]
+        planned.device_id, planned.channel_id, planned.is_new = there.id, channel.id, False
+        by_id, occupancy = {point.id: point for point in there.points}, Occupancy(device.family)
+        for _, namesake in wire.devices_at(unit):
+            for existing in namesake.points:
+                occupancy.take(existing)
+        new = []
+        for point in device.points:
+            ours, theirs = point.checked, by_id.get(point.checked.id)
+            if theirs and _is_same(ours, theirs):
+                planned.unchanged.append(ours.id)
+            elif theirs:
+                message = (
+                    f"unit {unit} is {there.id}, whose {ours.id} is defined otherwise; untick or rename it"
+                )
+                self.findings.conflict(device.place, message)
+            elif other := occupancy.take(ours):
+                message = f"unit {unit} is {there.id}, whose {other.id} at {other.address} overlaps {ours.id}"
+                self.findings.conflict(device.place, f"{message}; untick it")
+            else:
+                new.append(point)
+        if new:
+            wire.add_points(there.id, [point_document(p.proposed) for p in new], [p.checked for p in new])
+            planned.added = [point.checked.id for point in new]
+
+    def _check_load(self, wire: Wire) -> None:
+        if wire.documents and (share := wire.share_of_time()) > BUSY_WIRE:
+            message = f"polling would take about {share:.0%} of the time on {wire.name}"
+            level: Level = "conflict" if share > 1 else "warning"
+            self.findings.add(level, (), f"{message}; give a longer --interval, or tick fewer points")
+
+
+def _interval_like(recorded: float | None) -> float:
+    if not recorded or not math.isfinite(recorded):
+        return _USUAL_INTERVAL
+    return float(f"{min(max(recorded, _SHORTEST_INTERVAL), _LONGEST_INTERVAL):.2g}")
+
+
+def _is_same(ours: Point, theirs: Point) -> bool:
+    return structs.replace(ours, given_address=theirs.given_address) == theirs
