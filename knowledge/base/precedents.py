@@ -1,0 +1,26 @@
+"""What the knowledge base has to tell the inference."""
+
+from typing import TYPE_CHECKING
+
+from fieldhand.knowledge.base.maps import read_export
+from fieldhand.protocols.traffic import Traffic
+
+if TYPE_CHECKING:
+    from fieldhand.knowledge.inference import Precedent
+
+
+def precedents_for(traffic: Traffic, export: bytes) -> list["Precedent"]:
+    """An empty `export` knows nothing. Raises `Invalid` for what is no export."""
+    # The daemon's core uses this package to keep maps, and must not load NumPy with it.
+    from fieldhand.knowledge.base.recognition import recognise
+    from fieldhand.knowledge.inference import NamedMapping, Precedent
+
+    return [
+        Precedent(
+            found.source,
+            found.confidence,
+            [NamedMapping(**point.mapping(), evidence=found.evidence) for point in found.points],
+            found.known.model,
+        )
+        for found in recognise(traffic, read_export(export).maps if export else [])
+    ]
