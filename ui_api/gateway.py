@@ -16,6 +16,8 @@ from fieldhand.actors.clock import EARLIEST_TRUE_MS, WallClock
 from fieldhand.actors.configuration.changing import changing_capabilities
 from fieldhand.actors.configuration.configurator import Configurator
 from fieldhand.actors.configuration.showing import Showing
+from fieldhand.actors.copilot.applying import Applying
+from fieldhand.actors.copilot.knowledge import Knowledge
 from fieldhand.actors.kernel.mailbox import Overflow
 from fieldhand.actors.kernel.message import ActorError
 from fieldhand.actors.kernel.process import ChildProcess, Placement
@@ -84,6 +86,8 @@ class Gateway:
             *Showing(self._configurator, self._state_of, door.clock.now_ms).capabilities(),
             *changing_capabilities(self._configurator),
         ]
+        self._knowledge = Knowledge(supervisor, data / "knowledge")
+        self._applying = Applying(door, lambda: self.site, self._knowledge)
         self.events, audience = EventLog(), Audience()
         self._publisher = supervisor.spawn(
             "publisher",
@@ -211,6 +215,8 @@ class Gateway:
                 *self.system.capabilities(),
                 *self._network.capabilities(),
                 *self._configuring,
+                *self._applying.capabilities(),
+                *self._knowledge.capabilities(),
                 Capability(
                     id="system.status",
                     description="The agent's health, its uplinks and their outboxes.",

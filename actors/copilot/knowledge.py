@@ -1,0 +1,131 @@
+"""The knowledge base's capabilities. Its code is imported, and its actor started, at the first use."""
+
+import asyncio
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+from msgspec import Meta, Raw, Struct, json
+
+from fieldhand.actors.capabilities.capability import (
+    AnyCapability,
+    BadRequest,
+    Call,
+    Capability,
+    CapabilityError,
+    NoArguments,
+    Permission,
+)
+from fieldhand.actors.kernel.message import AnyRef, Request
+from fieldhand.actors.kernel.supervisor import Supervisor
+from fieldhand.actors.storage.store import StorageError
+from fieldhand.config.errors import Invalid, quote
+from fieldhand.protocols.ean.messages import MOST_REQUEST_BYTES, Code, Token
+
+T = TypeVar("T")
+_MOST_IMPORT_BYTES = 16 << 20
+
+
+class RawExport(Struct):
+    format: int
+    maps: list[Annotated[Raw, Meta(description="A known map")]]
+
+
+class MapSummary(Struct):
+    id: str
+    model: str
+    identity: dict[str, str]
+    points: list[str]
+    confirmations: int
+
+
+class MapList(Struct):
+    maps: list[MapSummary]
+
+
+class Imported(Struct):
+    added: int
+    already_known: int
+
+
+class MapId(Struct):
+    id: Token
+
+
+class Knowledge:
+    def __init__(self, supervisor: Supervisor, folder: Path) -> None:
+        self._supervisor = supervisor
+        self._folder = folder
+        self._store: AnyRef | None = None
+
+    def capabilities(self) -> list[AnyCapability]:
+        def declare(verb: str, text: str, permission: Permission, *shape: Any) -> AnyCapability:
+            arguments, result, handler = shape
+            return Capability(
+                id=f"knowledge.{verb}",
+                description=text,
+                category="ai",
+                permission=permission,
+                arguments=arguments,
+                result=result,
+                handler=handler,
+                timeout=30,
+                most_bytes=MOST_REQUEST_BYTES if arguments is not RawExport else _MOST_IMPORT_BYTES,
+                withheld=("maps",),
+                announced=False,
+                whole_gateway=True,
+            )
+
+        return [
+            declare("list", "List the known device maps.", "read", NoArguments, MapList, self._list),
+            declare("export", "Give all known device maps.", "read", NoArguments, RawExport, self._export),
+            declare("import", "Add the maps of an export.", "configure", RawExport, Imported, self._import),
+            declare("forget", "Remove one known device map.", "configure", MapId, MapId, self._forget),
+        ]
+
+    async def export(self) -> RawExport:
+        from fieldhand.actors.copilot.knowledge_store import Everything
+        from fieldhand.knowledge.base.maps import FORMAT
+
+        return RawExport(FORMAT, await self.ask(Everything()) if self._folder.exists() else [])
+
+    async def ask(self, request: Request[T | StorageError]) -> T:
+        from fieldhand.actors.copilot.knowledge_store import KnowledgeStore
+
+        self._store = self._store or self._supervisor.spawn("knowledge", lambda: KnowledgeStore(self._folder))
+        if isinstance(reply := await self._store.ask(request), StorageError):
+            raise CapabilityError(Code.FAILED, str(reply))
+        return reply
+
+    async def _export(self, call: Call, arguments: NoArguments) -> RawExport:
+        return await self.export()
+
+    async def _list(self, call: Call, arguments: NoArguments) -> MapList:
+        from fieldhand.knowledge.base.maps import KnownMap
+
+        maps = (json.decode(raw, type=KnownMap) for raw in (await self.export()).maps)
+        return MapList(
+            [MapSummary(m.id, m.model, m.identity, [p.name for p in m.points], m.confirmations) for m in maps]
+        )
+
+    async def _import(self, call: Call, arguments: RawExport) -> Imported:
+        from fieldhand.actors.copilot.knowledge_store import Keep
+        from fieldhand.knowledge.base.maps import check_map, read_export
+
+        try:
+            maps = read_export(json.encode(arguments)).maps
+            for known in maps:
+                check_map(known)
+                await asyncio.sleep(0)  # samples flow between two maps
+        except Invalid as error:
+            raise BadRequest(str(error)) from None
+        stored = await self.ask(Keep(maps, confirmed=False))
+        return Imported(stored.added, len(maps) - stored.added)
+
+    async def _forget(self, call: Call, arguments: MapId) -> MapId:
+        from fieldhand.actors.copilot.knowledge_store import Forget
+
+        if not await self.ask(Forget(arguments.id)):
+            raise BadRequest(
+                f"no known map has the id {quote(arguments.id)}; `fieldhand knowledge` lists them"
+            )
+        return arguments
