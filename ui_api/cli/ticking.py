@@ -1,0 +1,152 @@
+"""The dialogue in which a person goes through a proposal. It uses plain lines, so any terminal will do."""
+
+import re
+import sys
+from collections.abc import Callable
+
+from fieldhand.config.errors import Invalid, quote, suggest
+from fieldhand.knowledge.production import editing
+from fieldhand.knowledge.production.cases import cases_by_point
+from fieldhand.knowledge.production.points import is_writable
+from fieldhand.knowledge.production.wording import how_read, shown
+from fieldhand.knowledge.proposal import Proposal, ProposedPoint
+from fieldhand.ui_api.cli.output import cell, print_table
+
+HELP = """\
+  tick 3 5-7       untick 3       or `all` for the numbers
+  show 3           its evidence and alternatives
+  pick 3 b         take an alternative
+  name 3 TEXT      id 3 TEXT      rename it
+  writable 3       readonly 3
+  list             list all       with the drafts too
+  Enter            go on to see the change; nothing is applied yet
+  quit"""
+# More unticked points than this would push the ticked ones off the screen.
+_MOST_UNTICKED_LISTED = 15
+
+
+class Quit(Exception):
+    """The person has left, by saying so or by closing the terminal."""
+
+
+def ask(question: str) -> str:
+    print(question, end=" ", flush=True)
+    try:
+        line = sys.stdin.readline()
+    except UnicodeDecodeError:
+        return "?"
+    if not line:
+        print()
+        raise Quit
+    return line.strip()
+
+
+def agrees(question: str) -> bool:
+    return ask(f"{question} [y/N]").lower() in ("y", "yes")
+
+
+class Ticking:
+    def __init__(self, proposal: Proposal) -> None:
+        self._proposal = proposal
+        self._for_many: dict[str, Callable[[ProposedPoint], None]] = {
+            "tick": lambda point: editing.tick(point, True),
+            "untick": lambda point: editing.tick(point, False),
+            "writable": lambda point: editing.set_writable(point, True),
+            "readonly": lambda point: editing.set_writable(point, False),
+        }
+        self._for_one: dict[str, Callable[[ProposedPoint, str], None]] = {
+            "pick": self._pick,
+            "name": self._rename,
+            "id": lambda point, text: editing.change_id(proposal, point, text),
+        }
+
+    def introduce(self) -> None:
+        self.list_points()
+        for missing in self._proposal.unmatched_observations:
+            print(cell(f"not found: {missing.label} = {missing.value} {missing.unit}: {missing.reason}"))
+        for warning in self._proposal.warnings:
+            print(cell(f"warning: {warning}"))
+        print(f"\n{HELP}")
+
+    def run(self) -> None:
+        """Returns when the person wants to go on. Raises `Quit`."""
+        while line := ask(">"):
+            verb, _, rest = line.replace("\t", " ").partition(" ")
+            try:
+                self._do(verb.lower(), rest.strip())
+            except Invalid as error:
+                print(cell(error))
+
+    def list_points(self, *, everything: bool = False) -> None:
+        points = self._proposal.points
+        unticked = [index for index, point in enumerate(points) if not point.is_ticked]
+        unticked.sort(key=lambda index: -points[index].confidence)
+        hidden = set() if everything else set(unticked[_MOST_UNTICKED_LISTED:])
+        self._print([index for index in range(len(points)) if index not in hidden])
+        if hidden:
+            print(f"and {len(hidden)} more unticked, which `list all` shows")
+
+    def _do(self, verb: str, rest: str) -> None:
+        if verb in ("quit", "q", "exit"):
+            raise Quit
+        if verb in ("help", "?"):
+            print(HELP)
+        elif verb == "list":
+            self.list_points(everything=rest == "all")
+        elif verb == "show":
+            for index in self._chosen(rest):
+                self._show(index)
+        elif verb in self._for_many:
+            for index in (chosen := self._chosen(rest)):
+                self._for_many[verb](self._proposal.points[index])
+            self._print(chosen)
+        elif verb in self._for_one:
+            which, _, text = rest.partition(" ")
+            if len(chosen := self._chosen(which)) > 1 or not text.strip():
+                raise Invalid(f"`{verb}` takes one point's number and then more; `help` has examples")
+            self._for_one[verb](self._proposal.points[chosen[0]], text.strip())
+            self._print(chosen)
+        else:
+            verbs = [*self._for_many, *self._for_one, "show", "list", "help", "quit"]
+            raise Invalid(f"{quote(verb)} is no command; {suggest(verb, verbs)}")
+
+    def _chosen(self, text: str) -> list[int]:
+        count, chosen = len(self._proposal.points), list[int]()
+        for word in re.split(r"[\s,]+", f"1-{count}" if text == "all" else text):
+            span = re.fullmatch(r"([0-9]{1,6})(?:-([0-9]{1,6}))?", word)
+            if not span or not 1 <= int(span[1]) <= int(span[2] or span[1]) <= count:
+                raise Invalid(f"give the points' numbers, from 1 to {count}")
+            chosen += range(int(span[1]) - 1, int(span[2] or span[1]))
+        return chosen
+
+    def _pick(self, point: ProposedPoint, letter: str) -> None:
+        if not 0 <= (index := ord(letter[0].lower()) - ord("a")) < len(point.alternatives) or letter[1:]:
+            raise Invalid(f"{point.id} has no alternative {quote(letter)}; `show` lists those that it has")
+        editing.pick(self._proposal, point, index)
+
+    def _rename(self, point: ProposedPoint, text: str) -> None:
+        point.name = text
+
+    def _print(self, indexes: list[int]) -> None:
+        cases, rows = cases_by_point(self._proposal), []
+        for index in indexes:
+            point = self._proposal.points[index]
+            its_cases, others = cases.get((point.channel, point.id)), len(point.alternatives)
+            notes = ["WRITABLE"] * is_writable(point) + [f"+{others} alt."] * bool(others)
+            display = shown(its_cases[-1].expected_value, point.unit) if its_cases else ""
+            mark, sure = "[x]" if point.is_ticked else "[ ]", f"{point.confidence:.0%}"
+            row = [index + 1, mark, point.channel, point.id, how_read(point), sure, display]
+            # The name is last, since its characters may be of any width.
+            rows.append([*row, "  ".join([point.name, *notes])])
+        print_table(("#", "", "device", "id", "read as", "sure", "display", "name"), rows)
+
+    def _show(self, index: int) -> None:
+        self._print([index])
+        point = self._proposal.points[index]
+        lines = [point.evidence] if point.evidence else []
+        for letter, other in zip("abcdefghijklmnopqrstuvwxyz", point.alternatives, strict=False):
+            where = f" on {other.channel}" if other.channel != point.channel else ""
+            lines.append(f"{letter}) {how_read(other)}{where}, {other.confidence:.0%}  {other.evidence}")
+        lines += [f"to settle it: {point.to_settle}"] if point.to_settle else []
+        for line in lines:
+            print(f"    {cell(line)}")
