@@ -6,10 +6,13 @@ from pathlib import Path
 
 import msgspec
 
+from fieldhand.knowledge.base import precedents_for
 from fieldhand.knowledge.captures import PROTOCOLS, read_capture
 from fieldhand.knowledge.observations import read_observations
 from fieldhand.knowledge.proposal import Mapping, Proposal, ProposedPoint
+from fieldhand.ui_api.cli.knowledge import known_maps
 from fieldhand.ui_api.cli.output import cell, print_json, print_table
+from fieldhand.ui_api.cli.remote import add_daemon_arguments
 
 # Beside observed points, more drafts than this would push them off the screen.
 _MOST_DRAFTS_SHOWN = 20
@@ -22,6 +25,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--protocol", choices=PROTOCOLS, help="where the capture leaves it in doubt")
     parser.add_argument("--output", type=Path, metavar="FILE", help="also save the proposal, as JSON")
+    parser.add_argument("--html", type=Path, metavar="FILE", help="also save a page that plots each point")
+    parser.add_argument(
+        "--knowledge", type=Path, metavar="EXPORT", help="known devices (default: a daemon's)"
+    )
+    add_daemon_arguments(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -30,7 +38,14 @@ def run(arguments: argparse.Namespace) -> int:
     from fieldhand.knowledge.inference import infer
 
     observations = read_observations(arguments.observations) if arguments.observations else []
-    proposal = infer(read_capture(arguments.capture, arguments.protocol), observations)
+    export, traffic = known_maps(arguments), read_capture(arguments.capture, arguments.protocol)
+    proposal = infer(traffic, observations, precedents_for(traffic, export))
+    if arguments.html:
+        from fieldhand.knowledge.page import render_page
+
+        arguments.html.write_bytes(
+            render_page(proposal, traffic, arguments.capture.name).encode(errors="replace")
+        )
     if arguments.output:
         arguments.output.write_bytes(msgspec.json.format(msgspec.json.encode(proposal)) + b"\n")
     if arguments.json:
