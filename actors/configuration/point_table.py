@@ -24,6 +24,9 @@ _NOT_SAFE_AS_TEXT = re.compile(r"'*(?:[=+\-@\s]|(?![1-9]\d{0,10}\Z|0\Z)\d[\d.,:/
 _DECIMAL_COMMA = re.compile(r"[-+]?\d*,\d+(?:[eE][-+]?\d+)?")
 _MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}")
 _WHOLE_WITH_DECIMALS = re.compile(r"\d+[.,]0+")
+# Any other unknown column is refused: leaving out a "Multiplier" would give wrong values.
+_FOR_PEOPLE = re.compile(r"(?:remark|comment|note)s?|no\.?|#", re.IGNORECASE)
+_Content = Literal["text", "number", "json", "remark"]
 
 
 def text_of(data: bytes) -> str:
@@ -53,7 +56,7 @@ def _cell(value: Any) -> str:
 
 class _Column(NamedTuple):
     name: str
-    holds: Literal["text", "number", "json"]
+    holds: _Content
 
 
 def read_table(text: str, kind: type[Point], problems: Problems) -> list[tuple[Node, Place]]:
@@ -111,14 +114,17 @@ def _columns(header: list[str], kind: type[Point], place: Place, problems: Probl
             columns.append(_Column(name, _holds(types[name])))
         elif title.lower() in foreign:
             columns.append(_Column(title, "text"))
+        elif _FOR_PEOPLE.fullmatch(title):
+            columns.append(_Column(title, "remark"))
         else:
             columns.append(None)
             if title:
-                problems.add(place, f"unknown column {quote(title)}; {suggest(title, types)}")
+                known = (name for name in types if field_named(name, kind))
+                problems.add(place, f"unknown column {quote(title)}; {suggest(title, known)}")
     return columns
 
 
-def _holds(info: inspect.Type) -> Literal["text", "number", "json"]:
+def _holds(info: inspect.Type) -> _Content:
     match info:
         case inspect.Metadata():
             return _holds(info.type)
@@ -140,10 +146,12 @@ def _point(cells: list[str], columns: list[_Column | None], decimal_commas: bool
             raise Invalid(
                 f"{quote(text)} is under no header; put quotes around a cell with a separator in it"
             )
+        if column.holds == "remark":
+            continue
         if cell.startswith("'") and _NOT_SAFE_AS_TEXT.match(cell[1:]):
             point[column.name] = cell[1:]
         elif column.holds == "number":
-            point[column.name] = _number(text, column.name, decimal_commas)
+            point[column.name] = _number(text.replace("\N{MINUS SIGN}", "-"), column.name, decimal_commas)
         elif column.holds == "json" and text[0] in "[{":
             try:
                 point[column.name] = json.loads(text)

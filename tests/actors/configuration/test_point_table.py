@@ -32,6 +32,7 @@ def read(text):
     "saved",
     [
         CLEAN.encode("utf-8-sig"),
+        CLEAN.replace("unit", "unit,Remarks").replace("V\n", "V,checked\n").encode(),
         CLEAN.replace("\n", "\r").encode(),
         CLEAN.replace(",", "\t").encode("utf-16"),
         CLEAN.replace(",", " , ").replace("\n", ",,\n\n,,,\n").encode(),
