@@ -37,9 +37,7 @@ class Station:
         self.revision = next(_revisions)
         self.driver: AnyDriver = find_driver(channel.protocol)
         self.why_offline = self.driver.why_offline(channel.config)
-        # Only a sample tells a shadow that it is offline, and a device with nothing to read has none.
-        mute = bool(self.why_offline) and not device.scan_groups()
-        self.enabled = channel.enable and device.enable and not mute
+        self.enabled = channel.enable and device.enable
 
     def is_same(self, channel: AnyChannel, device: AnyDevice) -> bool:
         def essentials(channel: AnyChannel) -> tuple[object, ...]:

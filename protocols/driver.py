@@ -124,6 +124,10 @@ class Driver(Descriptor[ChannelT, DeviceT, PointT]):
         """Not empty for a channel that is only a placeholder, and must not be connected."""
         return ""
 
+    def may_be(self, device: Device[DeviceT, PointT], found: dict[str, Any]) -> bool:
+        """Whether something that `discover` found on this device's wire could be this device."""
+        return True
+
     @abstractmethod
     def standard_address(self, text: str) -> str | None:
         """An address as `check_point` would spell it, or None if it is none."""

@@ -9,6 +9,8 @@ from fieldhand.actors.capabilities.capability import AnyCapability, Call, Capabi
 from fieldhand.actors.capabilities.registry import DEVICE_TIMEOUT, for_each_protocol
 from fieldhand.actors.scan.scanners import Scanners
 from fieldhand.actors.site import Site
+from fieldhand.config.devices import AnyChannel
+from fieldhand.protocols.catalog import find_driver
 from fieldhand.protocols.driver import AnyDriver
 from fieldhand.protocols.ean.messages import Code, Token
 
@@ -21,6 +23,22 @@ class ScanArguments(Struct):
     network: Annotated[Token | None, Meta(description="Where to look; for Modbus, units such as 1-32")] = None
 
 
+def _without_hidden(
+    found: list[dict[str, Any]], site: Site, channel: AnyChannel, scope: frozenset[str] | None
+) -> list[dict[str, Any]]:
+    """A scan covers the whole wire, with its other channels and its disabled devices."""
+    if scope is None:
+        return found
+    driver = find_driver(channel.protocol)
+    wire = driver.wire(channel.config)
+    hidden = [
+        station.device
+        for station in site.stations.values()
+        if station.id not in scope and station.driver.wire(station.channel.config) == wire
+    ]
+    return [one for one in found if not any(driver.may_be(device, one) for device in hidden)]
+
+
 def scan_capabilities(
     site: Callable[[], Site], scanners: Scanners, drivers: list[AnyDriver]
 ) -> list[AnyCapability]:
@@ -29,7 +47,7 @@ def scan_capabilities(
         found = await scanners.discover(channel.id, arguments.network or "", call.deadline - _REPLY_MARGIN)
         if found.error:
             raise CapabilityError(Code.FAILED, found.error)
-        return found.devices
+        return _without_hidden(found.devices, site(), channel, call.caller.scope)
 
     unified = Capability(
         id="scan_devices",

@@ -21,7 +21,7 @@ class Placeholders:
     def configure(self, stations: Iterable[Station]) -> None:
         if self._timer:
             self._timer.cancel()
-        self._stations = [station for station in stations if station.enabled and station.why_offline]
+        self._stations = [s for s in stations if s.enabled and s.why_offline and s.device.scan_groups()]
         if self._stations:
             self._say_offline()
 

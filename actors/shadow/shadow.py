@@ -71,6 +71,8 @@ class Shadow(Actor[ShadowMessage]):
         if not self._station.enabled:
             self._lose_all(Fault("offline", "the device is disabled"), self._since)
             self._reports.tell(LinkChanged(self._station, self._since, "disabled", ""))
+        elif self._station.why_offline and not self._groups:  # with nothing to read, no sample will say so
+            self._set_state("offline", self._station.why_offline)
 
     async def receive(self, message: ShadowMessage) -> Any:
         if type(message) is Sample:

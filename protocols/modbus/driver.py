@@ -97,6 +97,9 @@ class ModbusDriver(Driver[S, DeviceSettings, ModbusPoint]):
                 raise Invalid("writing this point needs a read first, and a broadcast cannot read")
         return point
 
+    def may_be(self, device: ModbusDevice, found: dict[str, Any]) -> bool:
+        return bool(found["slave_id"] == device.config.slave_id)
+
     def standard_address(self, text: str) -> str | None:
         try:
             return str(parse_address(text))

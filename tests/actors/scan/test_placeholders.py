@@ -27,7 +27,7 @@ async def devices(plant):
 async def test_a_placeholder_is_offline_and_says_why_to_every_caller(plant):
     await plant.start(site())
     why = "this is a placeholder: there is no driver for s7"
-    assert await devices(plant) == {"press": ("offline", why), "empty": ("disabled", None)}
+    assert await devices(plant) == {"press": ("offline", why), "empty": ("offline", why)}
     assert {entry["reason"] for entry in (await plant.shadow("press")).values()} == {f"offline: {why}"}
     read = await plant.invoke("read_points", {"device_id": "press"})
     write = await plant.invoke("write_points", {"device_id": "press", "point_id": "speed", "value": 1})
