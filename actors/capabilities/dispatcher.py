@@ -12,6 +12,7 @@ from fieldhand.actors.capabilities.running import failure, respond
 from fieldhand.actors.kernel.actor import Actor, Later
 from fieldhand.actors.kernel.message import Priority, Ref
 from fieldhand.actors.messages import Happened
+from fieldhand.actors.site import UnknownDevice
 from fieldhand.actors.storage.ledger import LedgerMessage
 from fieldhand.config.errors import quote, suggest
 from fieldhand.protocols.ean import messages
@@ -52,9 +53,9 @@ class Dispatcher(Actor[DispatcherMessage]):
             return Later(self._status(message))
         try:
             return self._admit(message)
-        except CapabilityError as error:
+        except (CapabilityError, UnknownDevice) as error:
             response = failure(message.request.invoke_id or "", error, self._clock)
-            if error.code is not Code.BUSY:  # refusing a flood must stay cheap
+            if response.result.error_code is not Code.BUSY:  # refusing a flood must stay cheap
                 self._tell_invoked(message.request.capability or "", response)
             return response
 
@@ -64,8 +65,16 @@ class Dispatcher(Actor[DispatcherMessage]):
         capability = self._capability(message.caller, request)
         arguments = self._arguments(request, capability)
         self._check_rights(message.caller, capability, invoke_id, arguments)
+        call = Call(message.caller, invoke_id, now + (options.timeout_sec or capability.timeout_under(agent)))
+        invocation = Invocation(capability, arguments, call, now, len(request.arguments))
 
         earlier = self._invocations.find(invoke_id)
+        # Repeating another's call must not show a caller a device that is hidden from it.
+        if call.caller.scope is not None:
+            if capability.lock:
+                capability.lock(call, arguments)
+            elif earlier and earlier.call.caller.scope != call.caller.scope and not capability.is_change:
+                return Later(respond(invoke_id, self._by_deadline(invocation), self._clock))
         # The ledger knows of changes that have ended, and that one which it never saw may be tried again.
         if earlier and (
             earlier.ended is None
@@ -79,8 +88,6 @@ class Dispatcher(Actor[DispatcherMessage]):
         if len(self._invocations.running) >= MOST_RUNNING or self._load[share] >= MOST_RUNNING_FOR_A_CALLER:
             raise CapabilityError(Code.BUSY, "too many calls are running; try again shortly")
         self._load[share] += 1
-        call = Call(message.caller, invoke_id, now + (options.timeout_sec or capability.timeout_under(agent)))
-        invocation = Invocation(capability, arguments, call, now, len(request.arguments))
         self._invocations.begin(invocation)
         if capability.is_change:
             handicap = _LOCK_HANDICAPS[message.priority()] if agent.resource_lock_enabled else None
