@@ -1,15 +1,20 @@
 """How each of the gateway's processes runs its loop."""
 
+import asyncio
 import gc
 import logging
 import os
 import resource
+import sys
 from collections.abc import Coroutine
 from typing import Any
 
 import uvloop
 
 from fieldhand.actors.kernel.actor import T
+
+WEIGH_EVERY = 3.0
+GROWTH_BEFORE_COLLECTING = 1.25
 
 
 def run(main: Coroutine[Any, Any, T]) -> T:
@@ -22,4 +27,23 @@ def run(main: Coroutine[Any, Any, T]) -> T:
     # Polling makes next to no cycles, and each full collection would delay a poll.
     gc.freeze()
     gc.set_threshold(20_000)
-    return uvloop.run(main)
+    return uvloop.run(_beside_collector(main))
+
+
+async def _beside_collector(main: Coroutine[Any, Any, T]) -> T:
+    collector = asyncio.create_task(_collect_after_growth())
+    try:
+        return await main
+    finally:
+        collector.cancel()
+
+
+async def _collect_after_growth() -> None:
+    """Replaced actors and devices lie in old cycles, which Python's own schedule would leave for days."""
+    await asyncio.sleep(WEIGH_EVERY)
+    settled = sys.getallocatedblocks()
+    while True:
+        await asyncio.sleep(WEIGH_EVERY)
+        if sys.getallocatedblocks() > GROWTH_BEFORE_COLLECTING * settled:
+            gc.collect()
+            settled = sys.getallocatedblocks()
