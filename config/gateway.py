@@ -146,12 +146,20 @@ class Scan(Settings, frozen=True, kw_only=True):
     hosts: Annotated[int, Meta(ge=1, le=64)] = 1
 
 
+class Copilot(Settings, frozen=True, kw_only=True):
+    daily_tasks: Annotated[int, Meta(ge=0, le=100_000)] = 100
+    # Of all the box's processors together.
+    cpu_percent: Annotated[float, Meta(ge=1, le=100)] = 10
+    memory: Annotated[Size, Meta(ge=64 << 20)] = 256 << 20
+
+
 class Document(Settings, frozen=True, kw_only=True):
     """The file's top level. Channels and templates wait for their driver's types."""
 
     agent: Agent = Agent()
     http: Http = Http()
     scan: Scan = Scan()
+    copilot: Copilot = Copilot()
     uplinks: tuple[Uplink, ...] = ()
     channels: tuple[Any, ...] = ()
     templates: dict[str, Any] = {}  # noqa: RUF012 (msgspec copies an empty default)
@@ -163,6 +171,7 @@ class Configuration(Settings, frozen=True, kw_only=True):
     agent: Agent = Agent()
     http: Http = Http()
     scan: Scan = Scan()
+    copilot: Copilot = Copilot()
     uplinks: tuple[Uplink, ...] = ()
     channels: tuple[AnyChannel, ...] = ()
     source: Source = Source()

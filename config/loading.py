@@ -67,6 +67,7 @@ def build(node: Any, find_driver: FindDriver, path: Path | None = None) -> Confi
         agent=top.agent,
         http=find_files(top.http, folder, ("http",), problems),
         scan=top.scan,
+        copilot=top.copilot,
         uplinks=tuple(find_files(u, folder, ("uplinks", i), problems) for i, u in enumerate(top.uplinks)),
         channels=tuple(channel for channel in channels if channel is not None),
         source=source,

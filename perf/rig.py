@@ -1,10 +1,11 @@
 """Runs a gateway or the baseline between the farm and a broker, and measures it from outside."""
 
 import json
+import os
 import subprocess
 import sys
 import time
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from perf.farm import FLOATS, WORDS
@@ -89,12 +90,16 @@ class Rig:
         self.stack, self.folder, self.period = stack, folder, period
         self.broker = stack.enter_context(Mosquitto(folder, "set_tcp_nodelay false"))
         self.farm = stack.enter_context(tool("farm", DEVICES))
+        # Real devices do not share the gateway's processors, so the farm's own delays are no jitter.
+        if period >= 1:
+            with suppress(PermissionError):
+                os.sched_setscheduler(self.farm.process.pid, os.SCHED_RR, os.sched_param(1))
         self.counter = stack.enter_context(tool("counter", self.broker.port))
         self.ports = self.farm.greeting
 
-    def start_gateway(self, *more_uplinks, **uplink):
+    def start_gateway(self, *more_uplinks, sections=None, **uplink):
         config = site(self.ports, self.period, {"url": self.broker.url} | uplink, *more_uplinks)
-        daemon = Daemon(self.folder / "gateway", config)
+        daemon = Daemon(self.folder / "gateway", config | (sections or {}))
         self._started = time.time()
         self.pid = self.stack.enter_context(daemon).process.pid
         time.sleep(WARM_UP)

@@ -5,7 +5,8 @@ from statistics import median
 
 import pytest
 
-from perf.rig import rig, tool
+from perf.farm import POINTS
+from perf.rig import DEVICES, rig, tool
 from tests.support.brokers import NatsServer
 
 
@@ -31,8 +32,33 @@ def test_cpu_per_value(figures, tmp_path, seconds, period, most):
 
 
 def test_saturation(figures, tmp_path, seconds):
-    """At 2 ms neither can keep up. At 10 ms the gateway can, and the period would cap the ratio."""
-    assert figures(lambda: against_baseline(tmp_path, 0.002, seconds))["throughput_ratio"] >= 4
+    """The baseline flat out, and then the gateway asked for over four times what that delivered."""
+
+    def measure():
+        with rig(tmp_path / "baseline", 0.01) as plain:
+            plain.start_baseline()
+            theirs = plain.measure(seconds)["values_per_s"]
+        with rig(tmp_path / "ours", round(DEVICES * POINTS / (4.1 * theirs), 4)) as plant:
+            plant.start_gateway()
+            ours = plant.measure(seconds)
+        return ours | {"baseline_values_per_s": theirs, "ratio": ours["values_per_s"] / theirs}
+
+    found = figures(measure)
+    assert found["wrong"] == found["gaps"] == 0
+    assert found["ratio"] >= 4
+
+
+def test_what_the_other_streams_add(figures, tmp_path, seconds):
+    def measure():
+        costs = {}
+        for streams in (["data"], ["data", "events"], ["data", "delta"], ["data", "events", "delta"]):
+            with rig(tmp_path / (name := "_".join(streams)), 1) as plant:
+                plant.start_gateway(streams=streams)
+                costs[f"{name}_us_per_value"] = plant.measure(seconds)["us_per_value"]
+        return costs
+
+    found = figures(measure)
+    assert found["data_events_delta_us_per_value"] <= 2.5 * found["data_us_per_value"]
 
 
 def test_jitter_while_invokes_saturate_the_core(figures, tmp_path, seconds):

@@ -18,6 +18,7 @@ from fieldhand.actors.configuration.configurator import Configurator
 from fieldhand.actors.configuration.showing import Showing
 from fieldhand.actors.copilot.applying import Applying
 from fieldhand.actors.copilot.knowledge import Knowledge
+from fieldhand.actors.copilot.task_capabilities import CopilotTasks
 from fieldhand.actors.kernel.mailbox import Overflow
 from fieldhand.actors.kernel.message import ActorError
 from fieldhand.actors.kernel.process import ChildProcess, Placement
@@ -88,6 +89,9 @@ class Gateway:
         ]
         self._knowledge = Knowledge(supervisor, data / "knowledge")
         self._applying = Applying(door, lambda: self.site, self._knowledge)
+        self.copilot = CopilotTasks(
+            supervisor, door, data / "copilot", lambda: self.configuration.copilot, self._knowledge
+        )
         self.events, audience = EventLog(), Audience()
         self._publisher = supervisor.spawn(
             "publisher",
@@ -116,6 +120,7 @@ class Gateway:
             "dispatcher", lambda: Dispatcher(self.door, self._ledger, self._publisher), INVOKES_WAITING
         )
         await self._uplinks.connect()
+        self.copilot.resume()
         self._health = self.supervisor.spawn(
             "health", lambda: HealthWatch(self._problems, self._publisher, self._set_degraded)
         )
@@ -217,6 +222,7 @@ class Gateway:
                 *self._configuring,
                 *self._applying.capabilities(),
                 *self._knowledge.capabilities(),
+                *self.copilot.capabilities(),
                 Capability(
                     id="system.status",
                     description="The agent's health, its uplinks and their outboxes.",

@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct, json
 
-from fieldhand.actors.configuration.documents import document_of, files_of, put_document
+from fieldhand.actors.configuration.documents import FILE_ONLY_SECTIONS, document_of, files_of, put_document
 from fieldhand.actors.configuration.draft import Draft
 from fieldhand.config import VERSION
 from fieldhand.config.assembly import Assembly
@@ -97,7 +97,7 @@ def _enter_again(key: Key, place: Place) -> str:
 
 
 def _file_only(assembly: Assembly) -> Node:
-    return {name: spell_settings(getattr(assembly.configuration, name)) for name in ("http", "scan")}
+    return {name: spell_settings(getattr(assembly.configuration, name)) for name in FILE_ONLY_SECTIONS}
 
 
 def _digest(document: Node) -> str:

@@ -17,11 +17,12 @@ from fieldhand.config.source import Key
 from fieldhand.config.spelling import Node, plain, spell_channel, spell_device, spell_fields, spell_settings
 
 PutDevice = Callable[[Draft, str, Any, Place], None]
+FILE_ONLY_SECTIONS = ("http", "scan", "copilot")
 _ONLY_IN_FILE = "this is set only in the configuration file; remove it"
 
 
 class _Document(Settings, frozen=True, kw_only=True):
-    foreign_keys = {"http": _ONLY_IN_FILE, "scan": _ONLY_IN_FILE}  # noqa: RUF012 (the base declares it)
+    foreign_keys = dict.fromkeys(FILE_ONLY_SECTIONS, _ONLY_IN_FILE)
 
     agent: Any = None
     uplinks: tuple[Any, ...] = ()

@@ -13,6 +13,7 @@ from fieldhand.actors.capabilities.capability import Caller
 from fieldhand.protocols.ean.messages import Code
 from fieldhand.ui_api.api.capability_routes import capability_endpoints
 from fieldhand.ui_api.api.configuration_routes import configuration_endpoints
+from fieldhand.ui_api.api.copilot_routes import copilot_endpoints
 from fieldhand.ui_api.api.event_stream import event_stream
 from fieldhand.ui_api.api.openapi import openapi_document
 from fieldhand.ui_api.api.plant_routes import PlantRoutes
@@ -52,6 +53,7 @@ def create_app(gateway: Gateway, admin_token: str) -> Starlette:
         *capability_endpoints(gateway.door),
         *configuration_endpoints(gateway.door),
         *PlantRoutes(gateway.door).endpoints(),
+        *copilot_endpoints(gateway.door, gateway.copilot),
         Endpoint("GET", "/healthz", "Answers once the gateway is up", health, dict[str, str], public=True),
         Endpoint("GET", "/metrics", "Prometheus metrics", metrics, _PROMETHEUS_TEXT),
         Endpoint("GET", "/openapi.json", "This document", document, dict[str, Any]),

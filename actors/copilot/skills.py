@@ -1,0 +1,107 @@
+"""What the AI host does for each skill. Only that process imports this module."""
+
+import csv
+import io
+import re
+from pathlib import Path
+from typing import Any, Protocol
+
+import msgspec
+from msgspec import json, structs
+
+from fieldhand.actors.copilot.task_inputs import CAPTURE, OBSERVATIONS, PAYLOAD, Payload
+from fieldhand.actors.copilot.task_store import Skill, TaskResult, Validation
+from fieldhand.config.errors import Invalid
+from fieldhand.knowledge.base import precedents_for
+from fieldhand.knowledge.captures import read_capture
+from fieldhand.knowledge.inference import infer
+from fieldhand.knowledge.observations import Observation, read_observations
+from fieldhand.knowledge.production.findings import Findings
+from fieldhand.knowledge.production.points import converted
+from fieldhand.knowledge.production.validator import validate
+from fieldhand.knowledge.proposal import DriverParameters, Proposal, ProposedPoint, ProtocolModel
+from fieldhand.protocols.catalog import find_driver
+from fieldhand.protocols.driver import AnyDriver
+
+_READING_SHARE = 0.6
+_DEVICE = "device-1"
+
+
+class Progress(Protocol):
+    def __call__(self, done: float, validating: bool = False) -> None: ...
+
+
+def run_skill(skill: Skill, inputs: Path, knowledge: bytes, progress: Progress) -> tuple[str, bytes]:
+    """A line for people, and a `TaskResult` as JSON."""
+    payload = json.decode((inputs / PAYLOAD).read_bytes(), type=Payload)
+    proposal = _from_candidates(payload) if payload.points else _reverse(payload, inputs, knowledge, progress)
+    if skill == "point-gen":  # the points alone, for a device that the person names when applying
+        proposal.validation_cases = []
+        for device in proposal.driver_parameters:
+            device.connection |= {"ip": "", "port": 0}
+    progress(1.0, validating=True)
+    validate(proposal, findings := Findings())
+    ticked = sum(point.is_ticked for point in proposal.points)
+    message = f"{ticked} points ticked, {len(proposal.points) - ticked} unticked"
+    return message, json.encode(TaskResult(proposal, Validation(not findings.blocked, findings.listed())))
+
+
+def _reverse(payload: Payload, inputs: Path, knowledge: bytes, progress: Progress) -> Proposal:
+    observations = _observations(payload, inputs / OBSERVATIONS)
+    traffic = read_capture(
+        inputs / CAPTURE, payload.protocol_id or None, lambda done: progress(_READING_SHARE * done)
+    )
+    precedents = precedents_for(traffic, knowledge)
+    return infer(
+        traffic, observations, precedents, lambda done: progress(_READING_SHARE + (1 - _READING_SHARE) * done)
+    )
+
+
+def _observations(payload: Payload, file: Path) -> list[Observation]:
+    found = read_observations(file) if file.exists() else []
+    if payload.observations:
+        # As a table, so that listed readings and a file's are read by the same rules.
+        table = csv.writer(text := io.StringIO(), delimiter="\t")
+        table.writerows([("label", "value", "unit", "time"), *map(structs.astuple, payload.observations)])
+        found += read_observations(text.getvalue().encode("utf-8-sig"))
+    return found
+
+
+def _from_candidates(payload: Payload) -> Proposal:
+    driver = find_driver(payload.protocol_id or "modbus-tcp")
+    connection = {"ip": "", "port": 0, "slave_id": 1} | (payload.connection or {})
+    if host := connection.pop("host", None):
+        connection["ip"] = host
+    points = []
+    for index, candidate in enumerate(payload.points or ()):
+        try:
+            points.append(_proposed(driver, json.decode(candidate), connection["slave_id"]))
+        except Invalid as error:
+            raise Invalid(f"points[{index}]{''.join(f'.{step}' for step in error.field)}: {error}") from None
+    device = DriverParameters(_DEVICE, driver.protocol, connection)
+    return Proposal(ProtocolModel(driver.protocol, 1.0), [device], points)
+
+
+def _proposed(driver: AnyDriver, candidate: Any, slave_id: Any) -> ProposedPoint:
+    """Checked as a configured point is, with its address in standard form."""
+    if not isinstance(candidate, dict):
+        raise Invalid("expected an object with a name, an address and a datatype")
+    vouched = {
+        "confidence": candidate.pop("confidence", 1.0),
+        "evidence": candidate.pop("evidence", "as given"),
+    }
+    given = converted(candidate, driver.point_type)
+    settings = driver.check_device(driver.channel_settings(), driver.device_settings())
+    fields = msgspec.to_builtins(driver.check_point(driver.channel_settings(), settings, given))
+    fields.pop("given_address", None)
+    fields["name"] = given.name or given.id
+    fields["id"] = given.id or re.sub(r"\W+", "_", given.name.casefold()).strip("_")
+    own = {name: fields.pop(name) for name in ProposedPoint.__struct_fields__ if name in fields}
+    try:
+        return msgspec.convert(
+            own | vouched | {"channel": _DEVICE, "slave_id": slave_id, "settings": fields},
+            ProposedPoint,
+            strict=False,
+        )
+    except msgspec.ValidationError as error:
+        raise Invalid(str(error)) from None

@@ -1,0 +1,325 @@
+"""The copilot's tasks as capabilities."""
+
+import asyncio
+import secrets
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, Any, BinaryIO
+
+from msgspec import Meta, Struct, json, structs
+
+from fieldhand.actors.capabilities.capability import (
+    AnyCapability,
+    BadRequest,
+    Call,
+    Capability,
+    CapabilityError,
+    NoArguments,
+)
+from fieldhand.actors.capabilities.door import Door
+from fieldhand.actors.copilot.applying import TIMEOUT, Applied
+from fieldhand.actors.copilot.applying_check import Verification, invoke_as
+from fieldhand.actors.copilot.knowledge import Knowledge
+from fieldhand.actors.copilot.task_inputs import CAPTURE, MOST_INLINE_BYTES, Payload
+from fieldhand.actors.copilot.task_store import Skill, Task, TaskResult, TaskState, Validation
+from fieldhand.actors.copilot.tasks import (
+    Cancel,
+    Create,
+    Found,
+    Get,
+    ListTasks,
+    MarkApplied,
+    Tasks,
+    TasksMessage,
+)
+from fieldhand.actors.kernel.message import ActorError, Request
+from fieldhand.actors.kernel.supervisor import Cell, Supervisor
+from fieldhand.config.errors import quote
+from fieldhand.config.gateway import Copilot
+from fieldhand.knowledge.production.target import Target
+from fieldhand.knowledge.proposal import Proposal, ProposedPoint
+from fieldhand.protocols.ean.messages import Code, Token
+
+USUAL_WAIT = 30
+_TIME_TO_REPLY = 0.5
+
+
+class Waiting(Struct, kw_only=True):
+    wait: Annotated[bool | None, Meta(description="Reply once the task has ended")] = None
+    wait_timeout_sec: Annotated[float, Meta(ge=0, le=3600)] | None = None
+
+
+class ReverseArguments(Waiting, kw_only=True):
+    payload: Payload
+
+
+class CreateArguments(ReverseArguments, kw_only=True):
+    skill: Skill = "protocol-reverse"
+
+
+class TaskId(Waiting, kw_only=True):
+    task_id: Token
+
+
+class Confirmation(Target, kw_only=True, forbid_unknown_fields=True):
+    proposal: Annotated[
+        Proposal | None, Meta(description="As a person edited it; by default the task's own")
+    ] = None
+    dry_run: bool = False
+
+
+class ApplyTaskArguments(Confirmation, kw_only=True):
+    task_id: Token
+
+
+class TaskView(Struct, omit_defaults=True):
+    task_id: str
+    skill: Skill
+    status: TaskState
+    mode: str
+    waited: bool
+    tokens: int
+    created_at: int
+    updated_at: int
+    message: str
+    progress: float
+    filename: str = ""
+    revision: int | None = None
+    deliverables: Proposal | None = None
+    # The ticked points, and the others.
+    points: list[ProposedPoint] | None = None
+    candidates: list[ProposedPoint] | None = None
+    validation: Validation | None = None
+
+
+class TaskList(Struct):
+    tasks: list[TaskView]
+
+
+class AppliedTask(Struct):
+    task: TaskView
+    applied: Applied
+    # Null after a dry run.
+    verification: Verification | None
+
+
+class Usage(Struct):
+    tasks_today: int
+    daily_tasks: int
+    tasks: int
+    proposed: int
+    applied: int
+    # Applied of proposed, and every point good at once of applied. Null until there is one.
+    apply_rate: float | None
+    first_poll_success: float | None
+
+
+def _view(task: Task, result: bytes | None = None, *, waited: bool = False) -> TaskView:
+    times = task.created_ms, task.updated_ms
+    view = TaskView(
+        task.id, task.skill, task.state, "local", waited, 0, times[0], times[1], task.message, task.progress
+    )
+    view.filename, view.revision = task.filename, task.revision
+    if result:
+        found = json.decode(result, type=TaskResult)
+        view.deliverables, view.validation = found.proposal, found.validation
+        view.points = [point for point in found.proposal.points if point.is_ticked]
+        view.candidates = [point for point in found.proposal.points if not point.is_ticked]
+    return view
+
+
+def _may_see(call: Call, task: Task) -> bool:
+    return task.caller == call.caller.id or call.caller.may("configure")
+
+
+class CopilotTasks:
+    """Starts its actor only on a gateway that has used the copilot."""
+
+    def __init__(
+        self,
+        supervisor: Supervisor,
+        door: Door,
+        folder: Path,
+        settings: Callable[[], Copilot],
+        knowledge: Knowledge,
+    ) -> None:
+        self._supervisor = supervisor
+        self._door = door
+        self._folder = folder
+        self._settings = settings
+        self._knowledge = knowledge
+        self._cell: Cell[TasksMessage] | None = None
+        self._uploads: dict[str, dict[str, BinaryIO]] = {}
+        self._applying = asyncio.Lock()
+
+    def resume(self) -> None:
+        if self._folder.exists():
+            self._actor()
+
+    @contextmanager
+    def offering(self, files: dict[str, BinaryIO]) -> Iterator[str]:
+        """An `upload_id` for files that are too large to travel as arguments."""
+        self._uploads[upload_id := secrets.token_hex(16)] = files
+        try:
+            yield upload_id
+        finally:
+            self._uploads.pop(upload_id, None)
+
+    def capabilities(self) -> list[AnyCapability]:
+        def declare(
+            name: str, text: str, arguments: Any, result: Any, handler: Any, **more: Any
+        ) -> AnyCapability:
+            settings: dict[str, Any] = {
+                "permission": "read",
+                "timeout": USUAL_WAIT + 5,
+                "most_bytes": 2 * MOST_INLINE_BYTES,
+            } | more
+            return Capability(
+                id=f"ai.{name}",
+                description=text,
+                category="ai",
+                arguments=arguments,
+                result=result,
+                handler=handler,
+                **settings,
+            )
+
+        reverse = {"aliases": ("ai_protocol_reverse",), "driver_command": "AI.protocol_reverse"}
+        apply = {"permission": "configure", "timeout": TIMEOUT, "announced": False, "whole_gateway": True}
+        return [
+            declare(
+                "protocol_reverse",
+                "Propose points from a capture and displayed values.",
+                ReverseArguments,
+                TaskView,
+                self._create,
+                **reverse,
+            ),
+            declare(
+                "create_task",
+                "Start a task with any skill.",
+                CreateArguments,
+                TaskView,
+                self._create,
+                announced=False,
+            ),
+            declare(
+                "get_task", "A task's state, and its proposal once it has one.", TaskId, TaskView, self._get
+            ),
+            declare(
+                "list_tasks", "The tasks, newest first.", NoArguments, TaskList, self._list, announced=False
+            ),
+            declare("cancel_task", "Stop a task, or turn its proposal down.", TaskId, TaskView, self._cancel),
+            declare(
+                "apply_task",
+                "Confirm a task's proposal, and check it live.",
+                ApplyTaskArguments,
+                AppliedTask,
+                self._apply,
+                **apply,
+            ),
+            declare(
+                "usage",
+                "Today's quota, the apply rate and first-poll success.",
+                NoArguments,
+                Usage,
+                self._usage,
+                announced=False,
+            ),
+        ]
+
+    def _actor(self) -> Cell[TasksMessage]:
+        async def known_maps() -> bytes:
+            try:
+                return json.encode(await self._knowledge.export())
+            except (CapabilityError, ActorError):  # the task can do without
+                return b""
+
+        self._cell = self._cell or self._supervisor.spawn(
+            "copilot", lambda: Tasks(self._folder, self._settings, known_maps, self._door.clock), 32
+        )
+        return self._cell
+
+    async def _ask(self, request: Request[Found]) -> tuple[Task, bytes | None]:
+        if isinstance(found := await self._actor().ask(request), CapabilityError):
+            raise found
+        return found
+
+    async def _own(self, call: Call, task_id: str, wait: float = 0) -> tuple[Task, bytes | None]:
+        found = await self._ask(Get(task_id, wait))
+        if not _may_see(call, found[0]):
+            raise CapabilityError(Code.UNKNOWN_DEVICE, f"no task {quote(task_id)}")
+        return found
+
+    async def _create(self, call: Call, arguments: ReverseArguments) -> TaskView:
+        skill, payload = (
+            arguments.skill if isinstance(arguments, CreateArguments) else "protocol-reverse",
+            arguments.payload,
+        )
+        files = payload.files() | self._uploads.pop(payload.upload_id or "", {})
+        if bool(payload.points) == (CAPTURE in files) or (payload.points and skill == "protocol-reverse"):
+            other = "" if skill == "protocol-reverse" else ", or else candidate `points`"
+            raise BadRequest(
+                f"send the capture as `content_base64` or `content`{other}; no file on the box is read"
+            )
+        task, _ = await self._ask(Create(skill, call.caller.id, payload, files))
+        return await self._get(
+            call, TaskId(task_id=task.id, wait=arguments.wait, wait_timeout_sec=arguments.wait_timeout_sec)
+        )
+
+    async def _get(self, call: Call, arguments: TaskId) -> TaskView:
+        left = call.deadline - asyncio.get_running_loop().time() - _TIME_TO_REPLY
+        wait = min(arguments.wait_timeout_sec or USUAL_WAIT, left) if arguments.wait else 0
+        return _view(*await self._own(call, arguments.task_id, wait), waited=bool(arguments.wait))
+
+    async def _list(self, call: Call, arguments: NoArguments) -> TaskList:
+        tasks, _ = await self._actor().ask(ListTasks())
+        return TaskList([_view(task) for task in tasks if _may_see(call, task)])
+
+    async def _cancel(self, call: Call, arguments: TaskId) -> TaskView:
+        await self._own(call, arguments.task_id)
+        return _view(*await self._ask(Cancel(arguments.task_id)))
+
+    async def _usage(self, call: Call, arguments: NoArguments) -> Usage:
+        _, count = await self._actor().ask(ListTasks())
+        apply_rate = round(count.applied / count.proposed, 3) if count.proposed else None
+        success = round(count.good_at_first_poll / count.checked, 3) if count.checked else None
+        return Usage(
+            count.tasks_today,
+            self._settings().daily_tasks,
+            count.tasks,
+            count.proposed,
+            count.applied,
+            apply_rate,
+            success,
+        )
+
+    async def _apply(self, call: Call, arguments: ApplyTaskArguments) -> AppliedTask:
+        async with self._applying:
+            task, result = await self._own(call, arguments.task_id)
+            if task.state != "waiting_confirm" or not result:
+                raise BadRequest(
+                    f"the task is {task.state}, and only one that is waiting_confirm can be applied"
+                )
+            proposal = arguments.proposal or json.decode(result, type=TaskResult).proposal
+            request = structs.asdict(arguments) | {"proposal": proposal}
+            del request["task_id"]
+            outcome = await invoke_as(
+                self._door, call, "copilot.apply", request, call.deadline - _TIME_TO_REPLY
+            )
+            if outcome.bad_request:
+                raise BadRequest(outcome.error or "", outcome.values)
+            if not outcome.success:
+                raise CapabilityError(outcome.error_code or Code.FAILED, outcome.error or "", outcome.values)
+            applied = json.decode(outcome.values, type=Applied)
+            if arguments.dry_run:
+                return AppliedTask(_view(task), applied, None)
+            await self._ask(MarkApplied(task.id, applied.revision, None))
+        request = {"proposal": proposal, "devices": applied.devices}
+        checked = await invoke_as(self._door, call, "copilot.verify", request, call.deadline - _TIME_TO_REPLY)
+        verification = json.decode(checked.values, type=Verification) if checked.success else None
+        task, _ = await self._ask(
+            MarkApplied(task.id, applied.revision, verification.all_good if verification else None)
+        )
+        return AppliedTask(_view(task), applied, verification)

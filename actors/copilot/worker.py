@@ -1,0 +1,78 @@
+"""The actor in the AI host. The core imports this module too, so the heavy work is imported only in a job."""
+
+import asyncio
+import logging
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct
+
+from fieldhand.actors.copilot.task_store import Skill
+from fieldhand.actors.kernel.actor import Later
+from fieldhand.actors.kernel.blocking import BlockingActor
+from fieldhand.actors.kernel.message import AnyRef, Message, Request
+from fieldhand.actors.kernel.scheduling import run_last
+from fieldhand.config.errors import ConfigError, Invalid
+from fieldhand.protocols.extras import MissingExtra
+
+log = logging.getLogger(__name__)
+
+_PROGRESS_STEP = 0.01
+
+
+class Outcome(Struct):
+    message: str
+    # JSON. None if the task failed.
+    result: bytes | None = None
+    out_of_memory: bool = False
+    # The next task should get a new process.
+    spoils_host: bool = False
+
+
+class Job(Request[Outcome]):
+    task_id: str
+    skill: Skill
+    inputs: str
+    # The knowledge base's export.
+    knowledge: bytes
+
+
+class Progress(Message):
+    task_id: str
+    done: float
+    validating: bool
+
+
+class Worker(BlockingActor[Job]):
+    def __init__(self, core: AnyRef) -> None:
+        super().__init__()
+        self._core = core
+        self._loop = asyncio.get_running_loop()
+
+    @staticmethod
+    def prepare_process() -> None:
+        run_last()
+
+    async def receive(self, message: Job) -> Any:
+        return Later(self.blocking(self._run, message))
+
+    def _run(self, job: Job) -> Outcome:
+        told = 0.0
+
+        def progress(done: float, validating: bool = False) -> None:
+            nonlocal told
+            if validating or done >= told + _PROGRESS_STEP:
+                told = done
+                self._loop.call_soon_threadsafe(self._core.tell, Progress(job.task_id, done, validating))
+
+        try:
+            from fieldhand.actors.copilot.skills import run_skill
+
+            return Outcome(*run_skill(job.skill, Path(job.inputs), job.knowledge, progress))
+        except (Invalid, ConfigError, MissingExtra) as error:
+            return Outcome(str(error).replace(f"{job.inputs}/", ""))
+        except MemoryError:
+            return Outcome("out of memory", out_of_memory=True, spoils_host=True)
+        except Exception:
+            log.exception("task %s failed unexpectedly", job.task_id)
+            return Outcome("an internal error, which the gateway's log describes", spoils_host=True)
