@@ -1,7 +1,9 @@
 """Turns what a person confirmed into a known map, and folds it into what is known."""
 
 import math
+import re
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import takewhile
 from statistics import median
 
 from msgspec import structs
@@ -16,6 +18,9 @@ from fieldhand.knowledge.proposal import Proposal, ValidationCase
 # Those that belong to the model. Limits, deadbands, groups and descriptions belong to a site.
 _MODEL_SETTINGS = ("bits", "registers", "enum", "string_layout", "encoding", "sentinels", "scale_factor")
 _LONGEST_TEXT = 256
+# How a display names the device in front of each label: "Hall A/", "Feeder 2 ", "3号". "L1 " is a phase.
+_PLACE = re.compile(r".*[/:]\s*|(?!L[123].$).*\d(?:[号#]\s*|[\s_.-]+)")
+_ENOUGH_TO_SHARE_A_PLACE = 3
 
 
 def identity_of(said: Mapping[str, object]) -> dict[str, str]:
@@ -24,10 +29,12 @@ def identity_of(said: Mapping[str, object]) -> dict[str, str]:
 
 def learn(proposal: Proposal, device: TickedDevice, model: str | None) -> KnownMap:
     cases, identity = cases_by_point(proposal), identity_of(device.recorded.identity)
+    points = [_known(p, cases.get((device.recorded.name, p.proposed.id), [])) for p in device.points]
+    _drop_place(points)
     return KnownMap(
         (model or " ".join(dict.fromkeys(identity.values())))[:_LONGEST_TEXT],
         device.family.nominal_protocol,
-        [_known(point, cases.get((device.recorded.name, point.proposed.id), [])) for point in device.points],
+        points,
         sorted(read for read in device.recorded.reads if len(read[0]) <= _LONGEST_TEXT)[:MOST_READS],
         identity,
     )
@@ -50,7 +57,23 @@ def _known(point: TickedPoint, cases: Sequence[ValidationCase]) -> KnownPoint:
         {key: document[key] for key in _MODEL_SETTINGS if key in document},
         quantity_of(checked.name or checked.id, checked.unit, values),
         math.floor(math.log10(size)) if size else None,
+        any(case.seen_range and len(set(case.seen_range)) > 1 for case in cases),
     )
+
+
+def _drop_place(points: list[KnownPoint]) -> None:
+    if len(points) < _ENOUGH_TO_SHARE_A_PLACE or not (
+        place := _PLACE.match(_shared_start([p.name for p in points]))
+    ):
+        return
+    in_ids = _shared_start([point.id for point in points]).rfind("_") + 1
+    for point in points:
+        point.name, point.id = point.name[place.end() :] or point.name, point.id[in_ids:] or point.id
+
+
+def _shared_start(texts: list[str]) -> str:
+    alike = takewhile(lambda column: len(set(column)) == 1, zip(*texts, strict=False))
+    return "".join(column[0] for column in alike)
 
 
 def same_model(new: KnownMap, known: Iterable[KnownMap]) -> KnownMap | None:
@@ -76,7 +99,9 @@ def merged(old: KnownMap, new: KnownMap, confirmations: int) -> KnownMap:
     points = {point.meaning: point for point in old.points}
     for point in new.points:
         if (before := points.get(point.meaning)) and point.magnitude is None:
-            point = structs.replace(point, quantity=before.quantity, magnitude=before.magnitude)
+            point = structs.replace(
+                point, quantity=before.quantity, magnitude=before.magnitude, moves=before.moves
+            )
         points[point.meaning] = point
     reads = list(dict.fromkeys([*old.reads, *new.reads]))[:MOST_READS]
     model, identity = new.model or old.model, new.identity or old.identity

@@ -35,6 +35,7 @@ class KnownPoint(Struct, omit_defaults=True, forbid_unknown_fields=True):
     # How its values behave, in place of any reading. The magnitude is a power of ten: 2 for hundreds.
     quantity: Quantity = "other"
     magnitude: Annotated[int, Meta(ge=-400, le=400)] | None = None
+    moves: bool = False
 
     @property
     def meaning(self) -> tuple[object, ...]:

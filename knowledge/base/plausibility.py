@@ -13,7 +13,21 @@ from fieldhand.knowledge.production.quantities import Quantity, can_be
 IMPOSSIBLE = -6.0
 # The narrower a quantity's range, the less likely another register falls in it by chance.
 _IN_RANGE: dict[Quantity, float] = {"mains_frequency": 3, "mains_voltage": 2, "power_factor": 1.5}
-_COUNTS_UP, _SANE_FLOAT, _SAME_MAGNITUDE, _OTHER_MAGNITUDE = 1.5, 0.5, 1.0, -2.0
+_COUNTS_UP, _SANE_FLOAT, _STANDS_STILL = 1.5, 0.5, -2.0
+# By how many powers of ten a value is from the middle of the known one. Another site's load may be far
+# lighter, but hardly thousands of times greater.
+_BY_DECADES = (
+    (-math.inf, -2.0),
+    (-1.5, -1.0),
+    (-1.0, 0.0),
+    (-0.65, 1.0),
+    (0.65, 0.0),
+    (1.0, -1.0),
+    (1.5, -3.0),
+    (3.5, IMPOSSIBLE),
+)
+# Fewer samples than this may well be all alike.
+_ENOUGH_TO_MOVE = 10
 # A float read from the wrong bytes is nearly always outside these.
 _SMALLEST_FLOAT, _LARGEST_FLOAT = 1e-9, 1e13
 
@@ -36,6 +50,8 @@ def evidence(point: KnownPoint, values: Sequence[Value | None]) -> float | None:
         bits = _SANE_FLOAT
     if point.quantity == "counter":
         return bits + _as_counter(point, numbers)
+    if point.moves and len(numbers) >= _ENOUGH_TO_MOVE and len(set(numbers)) == 1:
+        bits += _STANDS_STILL
     if (in_range := can_be(point.quantity, typical)) is False:
         return IMPOSSIBLE
     if in_range and point.quantity in _IN_RANGE:
@@ -56,7 +72,4 @@ def _by_magnitude(point: KnownPoint, size: float) -> float:
     if point.magnitude is None or not size:
         return 0
     decades = math.log10(size) - (point.magnitude + 0.5)
-    if abs(decades) <= 1:
-        return _SAME_MAGNITUDE
-    # Another site may have a far lighter load, but hardly one that is thousands of times greater.
-    return IMPOSSIBLE if decades > 3.5 else _OTHER_MAGNITUDE if abs(decades) > 1.5 else 0
+    return next(bits for least, bits in reversed(_BY_DECADES) if decades >= least)

@@ -15,8 +15,10 @@ from fieldhand.knowledge.production.family import family_of
 from fieldhand.protocols.traffic import Series, Source, Traffic
 
 _SAMPLES = 48
-# All in bits. A device starts at odds of 1 to 32 of being any one known model.
-_PRIOR, _SAME_PRODUCT, _SAME_READS = -5.0, 10.0, 3.0
+# A device starts at odds of 1 to this many, plus the number of known models, of being any one of them.
+_UNKNOWN_MODELS = 30
+# In bits.
+_SAME_PRODUCT, _SAME_READS = 12.0, 4.0
 _LEAST_FROM_VALUES, _LEAST_FOR_EACH_POINT = 3.0, 0.5
 # The share of its points that may read impossibly, as from a broken sensor: more if it names itself.
 _MOST_IMPOSSIBLE, _MOST_IMPOSSIBLE_IF_NAMED = 0.05, 0.34
@@ -40,6 +42,7 @@ class _Match(NamedTuple):
 
 
 def recognise(traffic: Traffic, maps: Sequence[KnownMap]) -> Iterator[Recognition]:
+    prior = 1 / (_UNKNOWN_MODELS + len(maps))
     by_source: dict[Source, list[Series]] = {}
     for series in traffic.series:
         by_source.setdefault(series.source, []).append(series)
@@ -49,14 +52,14 @@ def recognise(traffic: Traffic, maps: Sequence[KnownMap]) -> Iterator[Recognitio
         for known in maps:
             with suppress(Invalid):  # a protocol or a setting that this version lacks
                 if family_of(known.protocol) is family_of(source.protocol):
-                    matches += filter(None, [_match(known, its_series, identity)])
+                    matches += filter(None, [_match(known, its_series, identity, prior)])
         if matches and (best := max(matches, key=lambda match: match.odds)).odds > 1:
             rivals = sum(match.odds for match in matches if _disagree(match.points, best.points))
             confidence = min(best.odds / (1 + best.odds + rivals), _SUREST)
             yield Recognition(source, best.known, round(confidence, 3), best.evidence, best.points)
 
 
-def _match(known: KnownMap, series: list[Series], identity: dict[str, str]) -> _Match | None:
+def _match(known: KnownMap, series: list[Series], identity: dict[str, str], prior: float) -> _Match | None:
     said = known.identity.keys() & identity.keys()
     if any(known.identity[key].casefold() != identity[key].casefold() for key in said):
         return None
@@ -76,13 +79,13 @@ def _match(known: KnownMap, series: list[Series], identity: dict[str, str]) -> _
     reads = {(one.area, one.start, one.count) for one in series}
     same_reads = len(reads.intersection(known.reads))
     from_values = max(sum(judged), 0)
-    total = _PRIOR + from_values + _SAME_PRODUCT * is_named + _SAME_READS * same_reads / len(reads)
+    total = from_values + _SAME_PRODUCT * is_named + _SAME_READS * same_reads / len(reads)
     reasons = [
         *(["it names itself so"] if is_named else []),
         *([f"{same_reads} of {len(reads)} reads are the same"] if same_reads else []),
         f"{len(points)} of its {len(known.points)} points read plausibly",
     ]
-    return _Match(2 ** min(total, 200), known, ", ".join(reasons), points)
+    return _Match(prior * 2 ** min(total, 200), known, ", ".join(reasons), points)
 
 
 def _disagree(ours: list[KnownPoint], theirs: list[KnownPoint]) -> bool:

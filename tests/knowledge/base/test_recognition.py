@@ -43,6 +43,17 @@ def test_a_known_map_holds_nothing_of_the_site():
     assert "Acme" in text
 
 
+@pytest.mark.parametrize(
+    ("prefix", "kept"), [("Hall A/", ""), ("Feeder 2 ", ""), ("3号", ""), ("L1 ", "L1 "), ("Grid ", "Grid ")]
+)
+def test_the_place_in_front_of_every_label_is_dropped(prefix, kept):
+    document = meter_proposal()
+    for entry in document["points"]:
+        entry["name"] = prefix + entry["name"]
+    [known] = msgspec.json.decode(export_of(document), type=Export).maps
+    assert [point.name for point in known.points] == [kept + name for name, _, _ in METER]
+
+
 @pytest.mark.parametrize("reads", [[(0, 16)], [(0, 6), (6, 6), (12, 4)]], ids=["same master", "another"])
 def test_the_second_meter_is_mapped_with_no_observations(reads):
     traffic = meter_traffic(ANOTHER_SITE, reads)
