@@ -54,9 +54,8 @@ class _Page:
         ticked = sum(point.is_ticked for point in proposal.points)
         yield f"<h1>{escape(title)}</h1>"
         yield (
-            f"<p>{ticked} of {len(proposal.points)} points are ticked for applying. "
-            f"The traffic is {escape(model.protocol_id)} ({model.confidence:.0%} sure), "
-            f"{self._traffic.exchanges:,} exchanges.</p>"
+            f"<p>{ticked} of {len(proposal.points)} points and drafts are ticked for applying. "
+            f"The traffic is {escape(model.protocol_id)} ({model.confidence:.0%} sure).</p>"
         )
         yield f'<p class="soft">Each line is decoded from the capture. {_KEY if self._cases else ""}</p>'
         if proposal.warnings:
@@ -75,7 +74,9 @@ class _Page:
         source = source_of(device)
         where = join_host(source.host, source.port) if source.host else "serial line"
         yield f"<h2>{escape(device.name)} <span>{escape(where)}, unit {source.unit}</span></h2>"
-        yield from (self._card(device, point) for point in points if id(point) in self._plotted)
+        plotted = [point for point in points if id(point) in self._plotted]
+        plotted.sort(key=lambda point: point.is_ticked)  # what needs a decision comes first
+        yield from (self._card(device, point) for point in plotted)
         if rest := [point for point in points if id(point) not in self._plotted]:
             listed, self._rows_left = rest[: self._rows_left], max(self._rows_left - len(rest), 0)
             table = _table(
@@ -109,7 +110,7 @@ class _Page:
                 f' <span class="soft">{other.confidence:.0%}</span>'
                 for other in point.alternatives
             )
-            words.append(f"<p>It could also be:</p>{_list(others)}")
+            words.append(f"<p class='others'>It could also be:</p>{_list(others)}")
         if point.to_settle:
             words.append(f'<p class="settle">To settle it: {escape(point.to_settle)}</p>')
         figure = figure or f"<p>{escape(_range(samples, point.unit))}</p>"

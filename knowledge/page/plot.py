@@ -13,7 +13,7 @@ _WIDTH, _HEIGHT = 620, 150
 _LEFT, _RIGHT, _TOP, _BOTTOM = 76, 610, 18, 126
 # Each column keeps its lowest and its highest value, so that a long capture keeps its peaks.
 _COLUMN = 3
-_MOST_DOTS, _ROOM_FOR_A_LABEL, _ABOUT_TICKS = 60, 70, 3
+_MOST_DOTS, _ROOM_FOR_A_LABEL, _ABOUT_TICKS = 60, 56, 3
 
 
 class Reading(NamedTuple):
@@ -64,9 +64,18 @@ def plot(samples: Samples, readings: Sequence[Reading], span: tuple[float, float
         if across - labelled > _ROOM_FOR_A_LABEL and not is_state:
             labelled = across
             anchor = "start" if across < _LEFT + 30 else "end" if across > _RIGHT - 30 else "middle"
-            parts.append(_text(across, up - 8, anchor, shown(reading.value), ' class="reading"'))
+            parts.append(
+                _text(across, _beside(across, up, path), anchor, shown(reading.value), ' class="reading"')
+            )
     summary = escape(f"Decoded values from {shown(min(numbers))} to {shown(max(numbers))}")
     return f'<svg viewBox="0 0 {_WIDTH} {_HEIGHT}" role="img" aria-label="{summary}">{"".join(parts)}</svg>'
+
+
+def _beside(across: float, up: float, path: Sequence[tuple[float, float | None]]) -> float:
+    """The height of a dot's label: on the side where less of the line is."""
+    near = [height for at, height in path if height is not None and abs(at - across) < _ROOM_FOR_A_LABEL / 2]
+    line_is_above = sum(near) < len(near) * (up - 1)
+    return up + 18 if line_is_above and up + 18 < _BOTTOM else up - 9
 
 
 def _ticks(values: Sequence[float]) -> list[float]:

@@ -27,6 +27,7 @@ h2 span { margin-left: .5rem; }
 .good { color: var(--good); }
 .doubt { color: var(--doubt); }
 .settle { border-left: 3px solid var(--doubt); padding-left: .6rem; margin-top: .6rem; }
+.others { margin: .7rem 0 0; }
 .key { color: var(--reading); }
 .wide { overflow-x: auto; }
 table { border-collapse: collapse; width: 100%; font-size: .92rem; overflow-wrap: break-word; }
