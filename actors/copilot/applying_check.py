@@ -12,9 +12,8 @@ from fieldhand.knowledge.production.plan import PlannedDevice, Verdict
 from fieldhand.knowledge.proposal import Proposal, ProposedPoint
 from fieldhand.protocols.ean.messages import InvokeRequest, Options, Result, encode
 
-_ASK_AGAIN_AFTER = 0.25
-# For a read that began just before the wait ran out, and then for the reply.
-_TIME_TO_READ, _TIME_TO_REPLY = 5.0, 0.5
+_ASK_AGAIN_AFTER = 0.1
+_TIME_TO_REPLY = 1.0
 _DEVICES_AT_ONCE = 16
 
 
@@ -24,7 +23,7 @@ class VerifyArguments(Struct):
         Annotated[list[PlannedDevice], Meta(max_length=1024)] | None,
         Meta(description="As copilot.apply gave them. By default, those named as in the proposal"),
     ] = None
-    wait_sec: Annotated[float, Meta(ge=0, le=60, description="How long a point may take to get a value")] = 3
+    wait_sec: Annotated[float, Meta(ge=0, le=60, description="How long the first poll may take")] = 30
 
 
 class CheckedPoint(Struct):
@@ -32,7 +31,7 @@ class CheckedPoint(Struct):
     point_id: str
     verdict: Verdict
     value: Value | None
-    # What the display last showed.
+    # What the display showed: the reading that it matches, or else the last.
     expected: Value | None
     unit: str
     detail: str
@@ -62,14 +61,15 @@ async def invoke_as(door: Door, call: Call, capability: str, arguments: object, 
 
 
 async def verify(door: Door, call: Call, arguments: VerifyArguments) -> Verification:
-    from fieldhand.knowledge.production.cases import cases_by_point, judge
+    from fieldhand.knowledge.production.cases import agrees, cases_by_point, judge
 
     proposal, cases = arguments.proposal, cases_by_point(arguments.proposal)
     ticked: dict[str, list[ProposedPoint]] = {}
     for point in proposal.points:
         if point.is_ticked and point.readwrite != "W":
             ticked.setdefault(point.channel, []).append(point)
-    until, room = asyncio.get_running_loop().time() + arguments.wait_sec, asyncio.Semaphore(_DEVICES_AT_ONCE)
+    until = min(asyncio.get_running_loop().time() + arguments.wait_sec, call.deadline - _TIME_TO_REPLY)
+    room = asyncio.Semaphore(_DEVICES_AT_ONCE)
 
     async def check(device: PlannedDevice) -> list[CheckedPoint]:
         points, checked = ticked.get(device.proposed_as, []), []
@@ -78,7 +78,8 @@ async def verify(door: Door, call: Call, arguments: VerifyArguments) -> Verifica
         for point, found in zip(points, live, strict=True):
             its_cases = cases.get((point.channel, point.id), []) if device.is_recorded else []
             verdict: Verdict = "no_value"
-            detail, expected = found.reason, its_cases[-1].expected_value if its_cases else None
+            nearest = [case for case in its_cases if agrees(case, found.value)] or its_cases
+            detail, expected = found.reason, nearest[-1].expected_value if nearest else None
             if found.value is not None:
                 verdict, detail = judge(found.value, point.unit, its_cases)
             checked.append(
@@ -96,16 +97,15 @@ async def verify(door: Door, call: Call, arguments: VerifyArguments) -> Verifica
 async def _read(
     door: Door, call: Call, device_id: str, point_ids: list[str], until: float
 ) -> list[_LiveValue]:
-    """A link may still be connecting, and a listener has values only once the other master has asked."""
-    now = asyncio.get_running_loop().time
+    """From the shadow: that shows what polling gives, adds nothing to the bus, and suits a listener too."""
+    request = {"device_id": device_id, "point_ids": point_ids, "shadow_only": True}
     while True:
-        deadline = min(max(until, now()) + _TIME_TO_READ, call.deadline - _TIME_TO_REPLY)
-        result = await invoke_as(
-            door, call, "read_points", {"device_id": device_id, "point_ids": point_ids}, deadline
-        )
-        found = json.decode(result.values, type=_LiveValues | None)
-        live = found.values if found else [_LiveValue(name, None, result.error or "") for name in point_ids]
-        in_time = now() + _ASK_AGAIN_AFTER < min(until, deadline)
-        if not in_time or result.bad_request or all(one.value is not None for one in live):
+        result = await invoke_as(door, call, "read_points", request, call.deadline)
+        if not result.success:
+            return [_LiveValue(name, None, result.error or "") for name in point_ids]
+        live = json.decode(result.values, type=_LiveValues).values
+        if asyncio.get_running_loop().time() >= until or not any(
+            one.reason.startswith("unread") for one in live
+        ):
             return live
         await asyncio.sleep(_ASK_AGAIN_AFTER)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from fieldhand.config.devices import Point, Value
 from fieldhand.config.errors import Invalid
+from fieldhand.config.scalars import WHOLE_NUMBERS
 from fieldhand.knowledge.production.family import Family
 from fieldhand.knowledge.production.plan import Verdict
 from fieldhand.knowledge.production.quantities import is_counter
@@ -19,8 +20,13 @@ def cases_by_point(proposal: Proposal) -> dict[tuple[str, str], list[ValidationC
     """By the point's channel and id."""
     found: dict[tuple[str, str], list[ValidationCase]] = {}
     for case in proposal.validation_cases:
-        found.setdefault((case.channel, case.point_id), []).append(case)
+        if _is_comparable(case):
+            found.setdefault((case.channel, case.point_id), []).append(case)
     return found
+
+
+def _is_comparable(case: ValidationCase) -> bool:
+    return not isinstance(case.expected_value, int) or int(case.expected_value) in WHOLE_NUMBERS
 
 
 def agrees(case: ValidationCase, value: Value | None) -> bool:
@@ -39,6 +45,8 @@ def recorded_bytes(case: ValidationCase) -> bytes:
 
 def replay(family: Family, point: Point, case: ValidationCase) -> Value | None:
     """What the point, as it is now, makes of the recorded bytes. Raises `Invalid` if they are not its own."""
+    if not _is_comparable(case):
+        raise Invalid("its expected value does not fit in 64 bits")
     if case.frame_evidence.address not in (point.address, point.given_address):
         raise Invalid(
             f"its bytes are from {case.frame_evidence.address}, and the point is at {point.address}"

@@ -33,6 +33,8 @@ class Modbus(Family):
 
     def link(self, recorded: DriverParameters, target: Target) -> tuple[str, dict[str, Any]]:
         protocol = find_driver(target.protocol or recorded.protocol_id).protocol
+        if protocol not in (TCP.protocol, RTU.protocol, RTU_OVER_TCP.protocol):
+            raise Invalid(f"{protocol} is not a kind of Modbus")
         if target.serial:
             if target.host or target.port or target.interface:
                 raise Invalid("a serial line has no host, port or interface; give one or the other")

@@ -17,8 +17,8 @@ import pytest
 from pymodbus.client import ModbusTcpClient
 
 from tests.support.daemon import FIELDHAND, Daemon, environment
-from tests.support.libmodbus import libmodbus_tcp, unused_port
-from tests.support.proposals import METER, meter_proposal, point, proposal
+from tests.support.libmodbus import libmodbus_rtu, libmodbus_tcp, unused_port
+from tests.support.proposals import METER, case, meter_proposal, point, proposal
 from tests.support.terminal import Terminal
 
 PROMPT, QUESTION = "\n> ", "[y/N] "
@@ -177,6 +177,15 @@ def test_nothing_is_applied_without_a_yes(daemon):
         person.answer(QUESTION, "")
         assert person.finish() == (1, "\r\nNothing was changed.\r\n")
     assert channels(daemon) == []
+
+
+def test_a_quiet_line_is_polled_after_listening(daemon):
+    document = proposal(point("a", "holding:7"), cases=[case("a", "holding:7", "0007", 7)])
+    with libmodbus_rtu() as line:
+        applied = daemon.cli(
+            "apply", saved(daemon, document), "--serial", line.path, "--baud", 19200, "--yes"
+        )
+        assert (applied.returncode, "matches" in applied.stdout) == (0, True)
 
 
 @contextmanager

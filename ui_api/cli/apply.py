@@ -159,10 +159,8 @@ class _Application:
         return msgspec.to_builtins(confirmed_part(self._proposal))
 
     def _verify(self) -> int:
-        # A listener has to wait for the other master's round.
-        rounds = 2 * max(device["interval_sec"] or 0 for device in self.result["devices"])
-        wait = min(max(rounds, 5), 60) if self._target.get("listen") else 3
-        request = {"proposal": self._confirmed(), "devices": self.result["devices"], "wait_sec": wait}
+        print("Checking the live values...", flush=True)
+        request = {"proposal": self._confirmed(), "devices": self.result["devices"]}
         try:
             response = self._daemon.invoke("copilot.verify", request, timeout=_TIMEOUT)
             if exit_code(response):

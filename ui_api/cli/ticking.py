@@ -21,8 +21,8 @@ HELP = """\
   list             list all       with the drafts too
   Enter            go on to see the change; nothing is applied yet
   quit"""
-# More unticked points than this would push the ticked ones off the screen.
-_MOST_UNTICKED_LISTED = 15
+# More drafts than this would push the observed ones off the screen.
+_MOST_DRAFTS_LISTED = 10
 
 
 class Quit(Exception):
@@ -63,7 +63,9 @@ class Ticking:
     def introduce(self) -> None:
         self.list_points()
         for missing in self._proposal.unmatched_observations:
-            print(cell(f"not found: {missing.label} = {missing.value} {missing.unit}: {missing.reason}"))
+            print(
+                cell(f"not found: {missing.label} = {shown(missing.value, missing.unit)}: {missing.reason}")
+            )
         for warning in self._proposal.warnings:
             print(cell(f"warning: {warning}"))
         print(f"\n{HELP}")
@@ -78,13 +80,12 @@ class Ticking:
                 print(cell(error))
 
     def list_points(self, *, everything: bool = False) -> None:
-        points = self._proposal.points
-        unticked = [index for index, point in enumerate(points) if not point.is_ticked]
-        unticked.sort(key=lambda index: -points[index].confidence)
-        hidden = set() if everything else set(unticked[_MOST_UNTICKED_LISTED:])
+        points, observed = self._proposal.points, cases_by_point(self._proposal)
+        drafts = [n for n, p in enumerate(points) if not p.is_ticked and (p.channel, p.id) not in observed]
+        hidden = set() if everything else set(drafts[_MOST_DRAFTS_LISTED:])
         self._print([index for index in range(len(points)) if index not in hidden])
         if hidden:
-            print(f"and {len(hidden)} more unticked, which `list all` shows")
+            print(f"and {len(hidden)} more drafts, which `list all` shows")
 
     def _do(self, verb: str, rest: str) -> None:
         if verb in ("quit", "q", "exit"):

@@ -123,6 +123,15 @@ async def test_all_is_good_when_the_device_shows_what_the_display_did(plant):
     assert (await plant.result("copilot.verify", proposal=document))["all_good"]
 
 
+async def test_a_silent_unit_is_named_and_does_not_fail_its_neighbour(plant):
+    plant.unit(1).silent = True
+    applied = await plant.result("copilot.apply", proposal=proposal(A), units="1-2")
+    silent, sound = (await plant.result("copilot.verify", proposal=proposal(A), devices=applied["devices"]))[
+        "points"
+    ]
+    assert (silent["verdict"], silent["detail"][:7], sound["verdict"]) == ("no_value", "offline", "unchecked")
+
+
 async def test_a_confirmed_map_is_kept_once_and_outlasts_a_restart(plant):
     first = await plant.result("copilot.apply", proposal=meter_proposal(), model="EM340")
     taught = await plant.result("knowledge.export")
