@@ -6,15 +6,16 @@ import numpy as np
 
 from fieldhand.knowledge.inference.arrays import Flags, Floats, Indexes
 from fieldhand.knowledge.inference.conversions import conversions
-from fieldhand.knowledge.inference.decodings import IS_BOOL, IS_FLOAT, WORDS
+from fieldhand.knowledge.inference.decodings import IS_BOOL, IS_FLOAT, SHARES, WORDS
 from fieldhand.knowledge.inference.labels import Label
 from fieldhand.knowledge.inference.layout import Layout
 
 MISTYPED = 0.01
 _INVERTED = 0.04
 # Below this, the product of a column's and a conversion's probabilities is not worth trying.
-_LEAST_PRIOR = 2e-6
+_LEAST_PRIOR = 2e-5
 _CROWD_WIDTH = 0.05
+_FEW_REPLIES = 6
 
 
 @dataclass
@@ -35,7 +36,7 @@ class Candidates:
     def __len__(self) -> int:
         return len(self.column)
 
-    def __getitem__(self, chosen: Indexes | Flags) -> "Candidates":
+    def __getitem__(self, chosen: Indexes | Flags | slice) -> "Candidates":
         return Candidates(*(getattr(self, field.name)[chosen] for field in fields(self)))
 
     def __add__(self, more: "Candidates") -> "Candidates":
@@ -44,29 +45,24 @@ class Candidates:
         )
 
 
-def candidates(label: Label, layout: Layout, column: Indexes, lines: Floats) -> Candidates:
-    """`lines` has a row of scale, offset and probability for each column."""
-    scale, offset, customary = lines.T
-    prior = layout.columns["prior"][column] * customary * _suits(label, layout, column) / layout.sizes.sum()
-    wanted = (label.values - offset[:, None]) / scale[:, None]
-    return Candidates(column, scale, offset, customary, prior, wanted, np.ones(len(column)))
-
-
-def _suits(label: Label, layout: Layout, column: Indexes) -> Floats:
-    """How much likelier the label's meaning makes a column of this width and behaviour."""
-    columns = layout.columns[column]
-    wide = (WORDS[columns["decoding"]] > 1) & ~IS_FLOAT[columns["decoding"]]
+def _behaviours(layout: Layout) -> Indexes:
+    columns = layout.columns
     replies = np.array([len(track.times) for track in layout.tracks])[columns["track"]]
-    still, restless = columns["step"] == 0, (columns["changes"] > 0.2) & ~columns["rising"]
+    traits = [replies < _FEW_REPLIES, columns["step"] == 0, columns["rising"], columns["changes"] < 0.25]
+    return np.select(traits, range(len(traits)), len(traits))
+
+
+def _expected_behaviour(label: Label) -> Floats:
+    """How well it suits the label that a column is: too brief to tell, still, rising, calm, restless."""
     if label.states or label.is_binary:
-        behaviour = np.where(columns["changes"] > 0.4, 0.1, np.where(still, 0.5, 3))
-    elif label.is_setting:
-        behaviour = np.where(still, 2, np.where(restless, 0.2, 1))
-    elif label.kind.counter:
-        behaviour = np.where(columns["rising"], 5, np.where(restless, 0.15, 1))
-    else:
-        behaviour = np.where(still, 0.5, 1.3)
-    return np.asarray(np.where(wide, label.kind.wide**0.7, 1) * np.where(replies > 5, behaviour, 1))
+        return np.array([1, 0.5, 2, 4, 0.2])
+    if label.is_setting:
+        return np.array([1, 2, 1, 1, 0.2])
+    if label.kind.counter:
+        return np.array([1, 1, 5, 1, 0.3])
+    # A measurement shown to many digits never stands quite still.
+    finely_measured = bool(label.kind.units) and abs(label.values[0]) > 1000 * label.resolution
+    return np.array([1, 0.15 if finely_measured else 0.5, 1, 1.3, 1.3])
 
 
 class Search:
@@ -75,13 +71,35 @@ class Search:
         columns = layout.columns
         # Only a sample was surveyed, and a device's own display shows values that no poll saw.
         size = np.maximum(-columns["low"], columns["high"])
-        brief = np.array([len(track.times) < 6 for track in layout.tracks])[columns["track"]]
+        self._behaviours = _behaviours(layout)
+        brief = self._behaviours == 0
         margin = 0.5 * (columns["high"] - columns["low"]) + 3 * columns["step"] + 0.02 * size * brief
         self._low, self._high = columns["low"] - margin, columns["high"] + margin
         likeliest = np.argsort(-columns["prior"], kind="stable")
         floats, bools = IS_FLOAT[columns["decoding"][likeliest]], IS_BOOL[columns["decoding"][likeliest]]
         self.floats, self.integers = likeliest[floats], likeliest[~floats & ~bools]
         self.flags = likeliest[~floats & (columns["low"][likeliest] >= 0) & (columns["high"][likeliest] <= 1)]
+
+        self._wide = (WORDS[columns["decoding"]] > 1) & ~IS_FLOAT[columns["decoding"]]
+        mass = columns["prior"] * (SHARES[columns["decoding"]] == 1)
+        self._wide_shares = np.bincount(columns["bank"], mass * self._wide, len(layout.banks)) / layout.sizes
+        self._behaviour_counts = np.bincount(self._behaviours, mass, 5)
+
+    def candidates(self, label: Label, column: Indexes, lines: Floats) -> Candidates:
+        """`lines` has a row of scale, offset and probability for each column."""
+        scale, offset, customary = lines.T
+        columns, expected = self._layout.columns[column], _expected_behaviour(label)
+        if label.states or label.is_binary:
+            # A state can only be one of the few columns that look like one.
+            rivals = self._layout.columns["prior"][self.flags] @ expected[self._behaviours[self.flags]] + 10
+        else:
+            rivals = max(self._behaviour_counts @ expected, 1)
+        # Width tells nothing on a device whose values all have the same.
+        wide, share = label.kind.wide, self._wide_shares[columns["bank"]].clip(0, 1)
+        by_width = np.where(self._wide[column], wide, 1) / (1 - share + share * wide)
+        prior = columns["prior"] * customary * by_width * expected[self._behaviours[column]] / rivals
+        wanted = (label.values - offset[:, None]) / scale[:, None]
+        return Candidates(column, scale, offset, customary, prior, wanted, np.ones(len(column)))
 
     def customary(self, label: Label) -> Candidates:
         if label.is_binary:
@@ -96,7 +114,7 @@ class Search:
         return self.near(label, self.integers, as_integer) + self.near(label, self.floats, as_float)
 
     def near(self, label: Label, among: Indexes, lines: Floats) -> Candidates:
-        """Pairs of a column, from `among` with the likeliest first, and a line, that reach a middling reading."""
+        """Each column and line that reach a middling reading. `among` has the likeliest first."""
         values = np.sort(label.values)
         # Either of the two middle readings may be the mistyped one.
         probes = {values[(len(values) - 1) // 2], values[len(values) // 2]}
@@ -104,7 +122,7 @@ class Search:
         pairs = []
         for common in (lines[:, 2] >= 0.01, (lines[:, 2] < 0.01) & (lines[:, 2] > 0)):
             chosen = np.flatnonzero(common)
-            worth = np.count_nonzero(prior * lines[chosen, 2].max(initial=0) > _LEAST_PRIOR * 10)
+            worth = np.count_nonzero(prior * lines[chosen, 2].max(initial=0) > _LEAST_PRIOR)
             scale, offset = lines[chosen, 0, None], lines[chosen, 1, None]
             slack = label.resolution / np.abs(scale) * (0.1 if label.is_binary else 1.01)
             reached = np.zeros((len(chosen), worth), bool)
@@ -113,7 +131,7 @@ class Search:
                 reached |= (raw + slack >= low[:worth]) & (raw - slack <= high[:worth])
             line, column = np.nonzero(reached)
             pairs.append((among[column], lines[chosen[line]]))
-        return candidates(label, self._layout, *map(np.concatenate, zip(*pairs, strict=True)))
+        return self.candidates(label, *map(np.concatenate, zip(*pairs, strict=True)))
 
     def crowding(self, label: Label) -> float:
         """How often one of the capture's values, at a customary scale, is near the label's first reading."""

@@ -17,7 +17,8 @@ _ODD_ONE_OUT = 0.02
 # How far a noted time may be from the true one, clock error apart, and how often.
 _JITTERS = ((2.5, 0.9), (30.0, 0.1))
 _FLOOR = 1e-13
-_MOST_OFFSETS = 4000
+# Pairs of a photo and an error of the clock.
+_MOST_PAIRS = 500_000
 
 
 def moments_of(tracks: list[Track]) -> tuple[Floats, float]:
@@ -41,14 +42,14 @@ class Clock:
         self, photos: list[Photo], moments: Floats, tick: float, share: float, *, timed: bool
     ) -> None:
         """`moments` may be a shortlist. Each is then `share` of the whole capture."""
-        self.moments, self._tick, self._share = moments, tick, share
+        self.moments, self.tick, self._share = moments, tick, share
         self.times = [photo[0].time if timed else None for photo in photos]
         self._vagueness = [photo[0].time_resolution / 2 + tick for photo in photos]
         noted = [time for time in self.times if time is not None]
         ticks = np.round((np.array(noted or moments[:1])[:, None] - moments) / tick).ravel()
         ticks = np.unique(ticks, return_counts=True)[0]
         # How far the photos' clock is ahead of the capture's.
-        self._offsets = ticks[:: len(ticks) // _MOST_OFFSETS + 1] * tick
+        self._offsets = ticks[:: len(ticks) * len(photos) // _MOST_PAIRS + 1] * tick
         self._offset_prior = shares(_offset_prior(self._offsets, max(self._vagueness, default=0)))
 
     def expectations(self, evidence: Floats) -> Floats:
@@ -89,7 +90,9 @@ class Clock:
     def _scatter(self, photo: int, by_offset: Floats) -> Floats:
         if (time := self.times[photo]) is None:
             return np.full(len(self.moments), by_offset.sum() * self._share)
-        return self._blur(photo, self._offsets, by_offset, time - self.moments) + _FLOOR * by_offset.sum()
+        return self._blur(photo, self._offsets, by_offset, time - self.moments) + _FLOOR * float(
+            by_offset.sum()
+        )
 
     def _blur(self, photo: int, places: Floats, weights: Floats, centres: Floats) -> Floats:
         sums = np.concatenate([[0], weights.cumsum()])
@@ -97,7 +100,7 @@ class Clock:
         for jitter, often in _JITTERS:
             reach = jitter + self._vagueness[photo]
             first, last = np.searchsorted(places, [centres - reach, centres + reach])
-            result += often * (sums[last] - sums[first]) * self._tick / (2 * reach)
+            result += often * (sums[last] - sums[first]) * self.tick / (2 * reach)
         return result
 
 

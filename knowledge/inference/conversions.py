@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from functools import lru_cache
+from itertools import product
 
 import numpy as np
 
@@ -12,11 +13,11 @@ from fieldhand.knowledge.inference.vocabulary import Kind, vocabulary
 # An integer's step, as a power of ten of the display's last digit.
 _STEP_TO_DISPLAY = {0: 0.6, -1: 0.15, -2: 0.04, -3: 0.02, -4: 0.005, -5: 0.002, 1: 0.03, 2: 0.005, 3: 0.002}
 # Whatever the display shows.
-_STEPS = {1: 0.02, 0.1: 0.02, 0.01: 0.015, 0.001: 0.015}
+_STEPS: dict[float, float] = {1: 0.02, 0.1: 0.02, 0.01: 0.015, 0.001: 0.015}
 _ODD_STEPS = {0.5: 0.008, 0.25: 0.005, 0.0625: 0.003, 0.2: 0.002, 0.05: 0.002, 2: 0.002, 5: 0.001}
 _ODD_STEPS |= dict.fromkeys((0.02, 0.025, 0.005, 0.002, 4, 20), 0.0005)
 _ODD_STEPS |= {2.0**-power: 0.0007 for power in (3, 5, 6, 7, 8, 10)}
-_FLOAT_SCALES = {
+_FLOAT_SCALES: dict[float, float] = {
     1: 0.85,
     0.001: 0.06,
     1000: 0.02,
@@ -29,7 +30,7 @@ _FLOAT_SCALES = {
 }
 _OTHER_UNIT = 0.03
 # Of a display in a converted unit, or of a value with an offset: the steps in which it is sent.
-_SENT_STEPS = {1: 0.25, 0.1: 0.55, 0.01: 0.15, 0.001: 0.03, 0.5: 0.02}
+_SENT_STEPS = {1: 0.25, 0.1: 0.55, 0.01: 0.15, 0.001: 0.03, 0.5: 0.03, 0.25: 0.01, 0.03125: 0.01}
 
 
 @lru_cache(maxsize=512)
@@ -38,11 +39,10 @@ def conversions(kind: Kind, unit: str, resolution: float, *, floats: bool) -> Fl
     found: defaultdict[tuple[float, float], float] = defaultdict(float)
 
     def add(scale: float, offset: float, probability: float) -> None:
-        found[tidy(scale), tidy(offset)] += probability
+        found[tidy(scale), tidy(round(offset, 12))] += probability
 
-    if floats:
-        steps = _FLOAT_SCALES
-    else:
+    steps = _FLOAT_SCALES
+    if not floats:
         steps = dict.fromkeys(_STEPS, 0.0)
         for power, probability in _STEP_TO_DISPLAY.items():
             steps[tidy(resolution * 10.0**power)] = probability
@@ -51,21 +51,22 @@ def conversions(kind: Kind, unit: str, resolution: float, *, floats: bool) -> Fl
             add(step, 0, probability)
     for step, probability in steps.items():
         add(step, 0, probability)
-    sent_steps = {1: 0.5} if floats else _SENT_STEPS
-    for offset, often in kind.offsets.items():
-        for step, probability in (
-            sent_steps if floats else steps | {0.5: 0.03, 0.25: 0.01, 0.03125: 0.01}
-        ).items():
-            # A zero between two steps, such as -273.15 in tenths, is met less than one on a step.
-            if probability >= 0.01:
-                add(step, offset, often * max(probability, sent_steps.get(step, 0)))
-    size, zero = kind.measure(unit) or (0, 0)
-    for other_size, other_zero in filter(None, map(kind.measure, kind.wire if size else ())):
+    sent_steps = {1.0: 0.5} if floats else _SENT_STEPS
+    with_offset = sent_steps if floats else sent_steps | {s: p for s, p in steps.items() if p > 0.1}
+    for (offset, often), (step, probability) in product(kind.offsets.items(), with_offset.items()):
+        add(step, offset, often * probability)
+    # With no unit given, the display may be in any.
+    shown_in = filter(None, map(kind.measure, [unit] if unit else kind.wire))
+    for (size, zero), (other_size, other_zero) in product(
+        shown_in, filter(None, map(kind.measure, kind.wire))
+    ):
         ratio, shift = other_size / size, (other_zero - zero) / size
         if shift or not math.log10(tidy(ratio)).is_integer():
             for step, probability in sent_steps.items():
                 # Devices work in metric units far more often than displays do.
-                often = _OTHER_UNIT * (8 if other_size == 1 and zero else 1) * probability
+                often = (
+                    _OTHER_UNIT * (8 if other_size == 1 and zero else 1) * probability * (1 if unit else 0.15)
+                )
                 add(ratio * step, shift, often)
                 for offset, also in kind.offsets.items() if other_zero == 0 else ():
                     add(ratio * step, shift + ratio * offset, often * also)
@@ -79,7 +80,10 @@ def analog_conversions() -> Floats:
     """Every customary range of a transmitter, on every customary input. The probabilities sum to one."""
     analog = vocabulary().analog
     lines = {
-        (tidy(scale := (top - bottom) / (full - empty)), tidy(bottom - scale * empty))
+        (
+            tidy((top - bottom) / (full - empty)),
+            tidy(round(bottom - (top - bottom) * empty / (full - empty), 12)),
+        )
         for empty, full in analog.counts
         for bottom, top in analog.ranges
     }
@@ -88,4 +92,4 @@ def analog_conversions() -> Floats:
 
 def tidy(number: float) -> float:
     """Without the noise of binary arithmetic."""
-    return float(f"{number:.12g}") if abs(number) > 1e-12 else 0.0
+    return float(f"{number:.12g}")

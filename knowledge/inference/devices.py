@@ -41,7 +41,7 @@ class Devices:
             for write in self._traffic.writes
         ]
         return found + [
-            f"{name} answers as unit 0, the broadcast address, which the gateway does not poll on a serial line"
+            f"{name} answers as unit 0, the broadcast, which the gateway cannot poll on a serial line"
             for source, name in self.names.items()
             if wire.cannot_be_polled(source)
         ]

@@ -11,7 +11,7 @@ from fieldhand.knowledge.inference.decodings import DECODINGS, SHARES
 from fieldhand.knowledge.inference.devices import Devices
 from fieldhand.knowledge.inference.findings import mapping_at
 from fieldhand.knowledge.inference.layout import Layout
-from fieldhand.knowledge.inference.precedents import Known
+from fieldhand.knowledge.inference.precedents import Known, same_name
 from fieldhand.knowledge.inference.tracks import Track
 from fieldhand.knowledge.proposal import Mapping, ProposedPoint
 
@@ -21,21 +21,28 @@ _SUREST_DRAFT = 0.5
 _TEXT = re.compile(rb"(?:[0-9A-Za-z ._/-]{2}){4,}(?:[0-9A-Za-z]\0)?")
 
 
-def from_precedent(known: list[Known], devices: Devices) -> Iterator[ProposedPoint]:
-    """A model is trusted less for each of its points that the bytes, or the readings, contradict."""
+def from_precedent(known: list[Known], devices: Devices, observed: list[str]) -> list[ProposedPoint]:
+    """`observed` names this device's labels. One that has a known point's name and not its place refutes it.
+
+    A model is trusted less for each of its points that the bytes or the readings speak against.
+    """
     free = [point for point in known if devices.is_free(point.track.bank, point.cells, point.mask)]
-    trust = min(1.0, 1.15 * float(np.mean([point.fit for point in known]))) ** 2 if known else 0
-    for point in free:
+    kept = [point for point in free if not any(same_name(label, point.mapping.name) for label in observed)]
+    trust = min(1.0, 1.15 * float(np.mean([point.fit for point in known]))) ** 2 * 0.7 ** (
+        len(free) - len(kept)
+    )
+    points = []
+    for point in kept:
         confidence = point.precedent.confidence * point.mapping.confidence * point.fit * trust
+        model = point.precedent.model or "a device of the same model"
         verdict = "bear it out" if point.fit == 1 else "do not look like such a value"
-        evidence = (
-            f"confirmed on {point.precedent.model or 'a device of the same model'}; the bytes here {verdict}"
-        )
+        evidence = f"confirmed on {model}; the bytes here {verdict}"
         mapping = structs.replace(
             point.mapping, confidence=round(min(confidence, 0.99), 3), evidence=evidence
         )
         if point.fit > 0.2:
-            yield devices.point(point.track.bank, mapping, mapping.name, mapping.unit, mapping.id)
+            points.append(devices.point(point.track.bank, mapping, mapping.name, mapping.unit, mapping.id))
+    return points
 
 
 def drafts(layout: Layout, devices: Devices) -> list[ProposedPoint]:
@@ -61,10 +68,11 @@ def drafts(layout: Layout, devices: Devices) -> list[ProposedPoint]:
         if devices.is_free(track.bank, cells := range(address, address + decoding.words)):
             if decoding.family == "int" and low >= 0:
                 decoding = decoding._replace(family="uint")
+            digits = 7 if decoding.family == "float" else 19
             seen = (
-                f"always {low:.7g}"
+                f"always {low:.{digits}g}"
                 if low == high
-                else f"{'rises' if rising else 'varies'} from {low:.7g} to {high:.7g}"
+                else f"{'rises' if rising else 'varies'} from {low:.{digits}g} to {high:.{digits}g}"
             )
             add(
                 track,

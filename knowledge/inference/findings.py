@@ -1,32 +1,25 @@
-"""Puts a verdict into words: a point with its evidence, rivals and validation cases, or why there is none."""
+"""One choice for a label as a mapping, checked against the readings with the driver's own codec."""
 
 from typing import Any
 
 import numpy as np
-from msgspec import structs
 
 from fieldhand.config.devices import Number, Value
 from fieldhand.knowledge.inference import wire
 from fieldhand.knowledge.inference.arrays import spread_out
 from fieldhand.knowledge.inference.decodings import Decoding
-from fieldhand.knowledge.inference.devices import Devices
 from fieldhand.knowledge.inference.layout import Layout
 from fieldhand.knowledge.inference.matching import Match
+from fieldhand.knowledge.inference.precedents import Known
 from fieldhand.knowledge.inference.snapshots import values_at
 from fieldhand.knowledge.inference.tracks import Track
-from fieldhand.knowledge.inference.verdicts import Choice, Verdict
+from fieldhand.knowledge.inference.verdicts import Choice
 from fieldhand.knowledge.proposal import (
-    Alternative,
     FrameEvidence,
     Mapping,
-    Proposal,
-    Unmatched,
     ValidationCase,
 )
 
-_PROBABLY_ABSENT = 0.65
-_HOPELESS = 0.03
-_SETTLED = 0.9
 _MOST_CASES = 3
 _RANGE_REPLIES = 20_000
 
@@ -45,9 +38,9 @@ def mapping_at(
 
 
 class Finding:
-    """One choice for a label, checked against the readings with the driver's own codec."""
-
-    def __init__(self, match: Match, choice: Choice, layout: Layout, *, timed: bool) -> None:
+    def __init__(
+        self, match: Match, choice: Choice, layout: Layout, known: list[Known], *, timed: bool
+    ) -> None:
         self._match, self._layout, self._index, self._timed = match, layout, choice.candidate, timed
         self.column = layout.columns[match.found.column[choice.candidate]]
         self.track = layout.tracks[self.column["track"]]
@@ -60,6 +53,7 @@ class Finding:
             self.mapping.settings = self._state_names()
         else:
             self.mapping.scale, self.mapping.offset = _plain(self._scale), _plain(self._offset)
+        self._confirmed = self._follow_precedent(known)
         self._item = wire.checked(self.mapping)
         self._checks = [self._check(reading) for reading in range(len(self._raw))]
         self.agreeing = [index for index, (_, miss, allowed) in enumerate(self._checks) if miss <= allowed]
@@ -88,6 +82,17 @@ class Finding:
             for index in self.agreeing[:_MOST_CASES]
         ]
 
+    def _follow_precedent(self, known: list[Known]) -> bool:
+        """A person has confirmed the sign and the further settings, which the capture may not show."""
+        mine, column = self.mapping, self._match.found.column[self._index]
+        for point in known:
+            theirs = point.mapping
+            if point.column == column and (theirs.scale, theirs.offset) == (mine.scale, mine.offset):
+                mine.address, mine.datatype = theirs.address, theirs.datatype
+                mine.settings = theirs.settings | mine.settings
+                return True
+        return False
+
     def _state_names(self) -> dict[str, Any]:
         readings = self._match.label.readings
         return {"enum": {int(code): reading.text for code, reading in zip(self._raw, readings, strict=True)}}
@@ -100,7 +105,7 @@ class Finding:
         )
 
     def _check(self, reading: int) -> tuple[FrameEvidence, float, float]:
-        """The reply near the reading's moment that fits best, by how much it misses, and by how much it may."""
+        """The best reply near the reading's moment, by how much it misses, and by how much it may."""
         match, item, expected = self._match, self._item, float(self._expected(reading))
         moment = match.moments[self._index, reading : reading + 1]
         centre = int(self.track.rows_at(moment)[0])
@@ -131,79 +136,13 @@ class Finding:
         replies = len(self.track.times)
         behaviour = "only rises" if column["rising"] else "varies" if column["step"] else "stands still"
         parts.append(f"it {behaviour} over {replies} replies" if replies > 1 else "it was read only once")
+        if self._confirmed:
+            parts.append("it was confirmed on a device of the same model")
         if self.track.seam:
             parts.append("the master reads it in two parts")
         if self._match.found.lasting[self._index] < 1:
             parts.append("the scale is fitted to the readings, and may drift beyond them")
         return "; ".join(parts)
-
-
-def report(
-    match: Match, verdict: Verdict, layout: Layout, devices: Devices, proposal: Proposal, *, timed: bool
-) -> None:
-    """Adds the label to the proposal, as a point or as unmatched."""
-    label = match.label
-    findings = [Finding(match, choice, layout, timed=timed) for choice in verdict.choices]
-    findings = [finding for finding in findings if finding.agreeing]
-    if not findings or verdict.absent > _PROBABLY_ABSENT or findings[0].mapping.confidence < _HOPELESS:
-        reason = _why_unmatched(findings, verdict, devices)
-        proposal.unmatched_observations.append(
-            Unmatched(label.name, label.readings[0].text, label.unit, reason)
-        )
-        return
-    best, *rivals = findings
-    point = devices.point(best.track.bank, best.mapping, label.name, label.unit)
-    for rival in rivals:
-        source = rival.track.bank.source
-        point.alternatives.append(
-            Alternative(channel=devices.names[source], slave_id=source.unit, **structs.asdict(rival.mapping))
-        )
-    if point.confidence < _SETTLED:
-        point.to_settle = _to_settle(label.name, best, rivals)
-    proposal.points.append(point)
-    proposal.validation_cases += best.cases(point.channel, point.id)
-    proposal.warnings += [
-        f"{label.name}: the reading {reading.text} {reading.time_text}".rstrip()
-        + f" does not fit {point.address}; is it mistyped?"
-        for index, reading in enumerate(label.readings)
-        if index not in best.agreeing
-    ]
-
-
-def _why_unmatched(findings: list[Finding], verdict: Verdict, devices: Devices) -> str:
-    if verdict.absent <= _PROBABLY_ABSENT:
-        return "too many places hold this value; record again, and note it before and after it changes"
-    if findings and (best := findings[0]).mapping.confidence >= _HOPELESS:
-        place = f"{best.mapping.address} of {devices.describe(best.track.bank.source)}"
-        return f"only {place} comes near, probably by chance; a second reading, with its time, would tell"
-    return (
-        "nothing in the capture holds this value; it may be mistyped, computed by the display, or not polled"
-    )
-
-
-def _to_settle(name: str, best: Finding, rivals: list[Finding]) -> str:
-    mine = best.mapping
-    if not rivals:
-        return f"Note {name} once more, with the time, when it shows a clearly different value."
-    rival, other = rivals[0], rivals[0].mapping
-    if (
-        rival.track.bank == best.track.bank
-        and other.address == mine.address
-        and other.datatype == mine.datatype
-    ):
-        return f"Note {name} once more when its value is far from this one: the scales then disagree."
-    if (
-        rival.track.bank == best.track.bank
-        and rival.column["fingerprint"] == best.column["fingerprint"]
-        and other.datatype != mine.datatype
-    ):
-        return f"Note {name} when it is much larger, or negative: {mine.datatype} and {other.datatype} then differ."
-    places = f"{mine.address} and {other.address}" + f" of unit {rival.track.bank.source.unit}" * (
-        rival.track.bank.source != best.track.bank.source
-    )
-    if not best.column["step"] and not rival.column["step"]:
-        return f"Record again while {name} changes, and note its new value: {places} both stand still."
-    return f"Note {name} once more during a recording, with the time, when {places} differ."
 
 
 def _plain(number: float) -> Number:

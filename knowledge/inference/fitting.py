@@ -5,71 +5,86 @@ import math
 import numpy as np
 
 from fieldhand.knowledge.inference.arrays import Floats, Indexes
-from fieldhand.knowledge.inference.candidates import Candidates, Search, candidates
+from fieldhand.knowledge.inference.candidates import Candidates, Search
 from fieldhand.knowledge.inference.conversions import analog_conversions
-from fieldhand.knowledge.inference.decodings import IS_FLOAT, WORDS
-from fieldhand.knowledge.inference.labels import Label
+from fieldhand.knowledge.inference.decodings import WORDS
+from fieldhand.knowledge.inference.labels import STATE_CHANCE, Label
 from fieldhand.knowledge.inference.layout import Layout
 from fieldhand.knowledge.inference.snapshots import values_at
 
 _ANALOG, _ANY_LINE, _ANY_RATIO = 0.1, 0.02, 0.02
-_MOST_FITS = 4
-_MOST_VALUES = 4_000_000
+_PLAUSIBLE = 0.02
+_MOST_FITS, _MOST_ANALOG = 4, 24
+_MOST_VALUES = 1_000_000
 _LARGEST_STATE = 255
 
 
-def unusual(label: Label, layout: Layout, search: Search, alignments: Floats) -> Candidates:
-    """`alignments` has a row for each guess at when the label's readings were taken."""
-    columns = layout.columns
-    plain = search.integers[(columns["prior"][search.integers] > 0.02)]
-    if label.states:
-        return _states(label, layout, plain, alignments)
-    distinct = len(set(label.values.tolist()))
-    numbers = np.concatenate([plain, search.floats[columns["prior"][search.floats] > 0.02]])
-    moving = numbers[columns["step"][numbers] > 0]
-    counts = moving[(WORDS[columns["decoding"][moving]] == 1) & (label.kind.analog and distinct > 1)]
-    found = search.near(label, counts, analog_conversions() * [1, 1, _ANALOG])
-    # A line through as many readings as it has unknowns proves nothing.
-    for with_offset in (False, True):
-        if distinct > 2 + with_offset:
-            found += _lines(label, layout, moving, alignments, with_offset=with_offset)
-    return found
+class Fitter:
+    def __init__(self, label: Label, layout: Layout, search: Search, alignments: Floats) -> None:
+        """`alignments` has a row for each guess at when the label's readings were taken."""
+        self._label, self._layout, self._search, self._alignments = label, layout, search, alignments
+        # One wild reading among many is a slip, and would tilt the line.
+        distance = np.abs(label.values - np.median(label.values))
+        self._trusted = (distance <= 10 * (np.median(distance) + label.resolution)) | (len(distance) < 5)
 
+    def candidates(self) -> Candidates:
+        columns = self._layout.columns
+        moving = (columns["prior"] > _PLAUSIBLE) & (columns["step"] > 0)
+        integers, floats = (among[moving[among]] for among in (self._search.integers, self._search.floats))
+        if self._label.states:
+            return self._states(integers)
+        found = self._analog(integers[(WORDS[columns["decoding"][integers]] == 1) & self._label.kind.analog])
+        # A line through as many readings as it has unknowns proves nothing.
+        for with_offset in (False, True):
+            if len(set(self._label.values[self._trusted].tolist())) > 2 + with_offset:
+                found += self._lines(np.concatenate([integers, floats]), with_offset=with_offset)
+        return found
 
-def _raw(layout: Layout, among: Indexes, alignments: Floats) -> Floats:
-    """By column, alignment and reading."""
-    alignments = alignments[: max(_MOST_VALUES // max(len(among) * alignments.shape[1], 1), 1)]
-    return values_at(layout, among, alignments.ravel()).reshape(len(among), *alignments.shape)
+    def _raw(self, among: Indexes) -> Floats:
+        """By column, alignment and trusted reading."""
+        moments = self._alignments[:, self._trusted]
+        moments = moments[: max(_MOST_VALUES // max(len(among) * moments.shape[1], 1), 1)]
+        return values_at(self._layout, among, moments.ravel()).reshape(len(among), *moments.shape)
 
+    def _analog(self, among: Indexes) -> Candidates:
+        found = self._search.near(self._label, among, analog_conversions() * [1, 1, _ANALOG])
+        misses = np.abs(self._raw(found.column) - found.wanted[:, None, self._trusted]).mean(-1).min(-1)
+        return found[np.argsort(misses * found.scale, kind="stable")[:_MOST_ANALOG]]
 
-def _lines(
-    label: Label, layout: Layout, among: Indexes, alignments: Floats, *, with_offset: bool
-) -> Candidates:
-    raw, shown, resolution = _raw(layout, among, alignments), label.values, label.resolution
-    x = raw - raw.mean(-1, keepdims=True) * with_offset
-    slope = (x * shown).sum(-1) / np.maximum((x * x).sum(-1), 1e-30)
-    intercept = (shown.mean() - slope * raw.mean(-1)) * with_offset
-    error = np.abs(raw * slope[..., None] + intercept[..., None] - shown).max(-1)
-    error[slope == 0 if with_offset else slope <= 0] = np.inf
-    best = error.argmin(1)
-    least = error[np.arange(len(among)), best]
-    chosen = np.argsort(least, kind="stable")[:_MOST_FITS]
-    chosen = chosen[least[chosen] <= resolution * 0.75]
-    # Each unknown costs the chance of guessing it as finely as the readings fix it.
-    size = np.abs(shown).max()
-    probability = (
-        _ANY_LINE * resolution / (5 * size) * resolution / (11 * np.ptp(shown))
-        if with_offset
-        else _ANY_RATIO * resolution / (11 * size)
-    )
-    lines = [
-        (*_roundest(raw[c, best[c]], shown, slope[c, best[c]], resolution, with_offset), probability)
-        for c in chosen
-    ]
-    found = candidates(label, layout, among[chosen], np.array(lines).reshape(-1, 3))
-    # A fitted line holds near its readings, and drifts away beyond them.
-    found.lasting[:] = 0.9 if not with_offset else 0.75 if np.ptp(shown) > 50 * resolution else 0.5
-    return found
+    def _lines(self, among: Indexes, *, with_offset: bool) -> Candidates:
+        raw, shown, resolution = self._raw(among), self._label.values[self._trusted], self._label.resolution
+        x = raw - raw.mean(-1, keepdims=True) * with_offset
+        slope = (x * shown).sum(-1) / np.maximum((x * x).sum(-1), 1e-30)
+        intercept = (shown.mean() - slope * raw.mean(-1)) * with_offset
+        error = np.abs(raw * slope[..., None] + intercept[..., None] - shown).max(-1)
+        error[(np.abs(slope) if with_offset else slope) < 1e-12] = np.inf
+        best, least = error.argmin(1), error.min(1)
+        chosen = np.argsort(least, kind="stable")[:_MOST_FITS]
+        chosen = chosen[least[chosen] <= resolution * 0.75]
+        # Each unknown costs the chance of guessing it as finely as the readings fix it.
+        probability = resolution / (11 * np.abs(shown).max())
+        probability *= _ANY_LINE * resolution / (5 * np.ptp(shown)) if with_offset else _ANY_RATIO
+        lines = [
+            (*_roundest(raw[c, best[c]], shown, slope[c, best[c]], resolution, with_offset), probability)
+            for c in chosen
+        ]
+        found = self._search.candidates(self._label, among[chosen], np.array(lines).reshape(-1, 3))
+        # A fitted line holds near its readings, and drifts away beyond them.
+        found.lasting[:] = 0.9 if not with_offset else 0.75 if np.ptp(shown) > 50 * resolution else 0.5
+        return found
+
+    def _states(self, among: Indexes) -> Candidates:
+        """Registers that hold one small number for each word, and another for each other word."""
+        label, columns = self._label, self._layout.columns[among]
+        among = among[(columns["low"] >= 0) & (columns["high"] <= _LARGEST_STATE)]
+        raw = values_at(self._layout, among, self._alignments[0])
+        words = np.array([label.states.index(reading.text) for reading in label.readings])
+        agrees = ((raw[:, :, None] == raw[:, None, :]) == (words[:, None] == words)).all((1, 2))
+        # Any codes would have done, so the first reading of each word tells nothing.
+        lines = np.tile([1, 0, STATE_CHANCE ** len(label.states)], (int(agrees.sum()), 1))
+        found = self._search.candidates(label, among[agrees], lines)
+        found.wanted = raw[agrees]
+        return found
 
 
 def _roundest(
@@ -83,18 +98,3 @@ def _roundest(
         if np.abs(gaps - offset).max() <= resolution / 2:
             break
     return scale, float(offset)
-
-
-def _states(label: Label, layout: Layout, among: Indexes, alignments: Floats) -> Candidates:
-    """Registers that hold one small number for each word, and another for each other word."""
-    columns = layout.columns[among]
-    small = (columns["low"] >= 0) & (columns["high"] <= _LARGEST_STATE) & ~IS_FLOAT[columns["decoding"]]
-    among = among[small & (columns["step"] > 0) & (len(label.states) > 1)]
-    raw = _raw(layout, among, alignments[:1])[:, 0]
-    words = np.array([label.states.index(reading.text) for reading in label.readings])
-    agrees = ((raw[:, :, None] == raw[:, None, :]) == (words[:, None] == words)).all((1, 2))
-    # Any codes would have done, so the first reading of each word tells nothing.
-    lines = np.tile([1, 0, 0.3 ** len(label.states)], (np.count_nonzero(agrees), 1))
-    found = candidates(label, layout, among[agrees], lines)
-    found.wanted = raw[agrees]
-    return found

@@ -21,8 +21,11 @@ _ASSIGNMENTS = 600
 _MOST_CANDIDATES = 96
 # One register may be on the display twice.
 _OVERLAP = 0.003
-# The probability that the next label on the display is a near register: if it lists them at will, or in order.
+# That the next label on the display is a near register: if it lists them at will, or in order.
 _ORDERLINESS = (0.05, 0.85)
+# The share of a file's labels that are not in the capture, and how often each is met.
+_ABSENT_SHARES = np.array([0.08, 0.25, 0.5, 0.8, 0.98])
+_ABSENT_SHARE_PRIOR = np.array([0.75, 0.15, 0.04, 0.02, 0.04])
 
 
 def assign(matches: list[Match], layout: Layout) -> list[Floats]:
@@ -32,9 +35,19 @@ def assign(matches: list[Match], layout: Layout) -> list[Floats]:
         _trim(match)
         if phase is not None:
             match.weights = match.weights * phase_factors(layout, match.found.column, phase)
+    _allow_for_absence(matches)
     runs = [_Assignments(matches, layout, relations, orderliness) for orderliness in _ORDERLINESS]
     support = from_logs(np.array([run.log_evidence for run in runs]))
     return [support @ np.array([run.marginal(index) for run in runs]) for index in range(len(matches))]
+
+
+def _allow_for_absence(matches: list[Match]) -> None:
+    """Where few other labels are found, the readings may be of another device, and a match means less."""
+    totals = np.array([match.weights.sum() + match.passed_over for match in matches])
+    logs = np.log(_ABSENT_SHARES + (1 - _ABSENT_SHARES) * totals[:, None])
+    absent = from_logs(logs.sum(0) - logs + np.log(_ABSENT_SHARE_PRIOR)) @ _ABSENT_SHARES
+    for match, factor in zip(matches, ABSENT * (1 - absent) / absent, strict=True):
+        match.weights, match.passed_over = match.weights * factor, match.passed_over * factor
 
 
 def _trim(match: Match) -> None:
@@ -59,7 +72,7 @@ class _Assignments:
         self._random = np.random.default_rng(0)
         sources = sorted({bank.source for bank in layout.banks})
         self._device_of = np.array([sources.index(bank.source) for bank in layout.banks])
-        self._device_shares = shares(np.bincount(self._device_of, layout.sizes))
+        self._device_shares = shares(np.bincount(self._device_of, layout.sizes).astype(float))
         self._linked = defaultdict(list)
         for pair in relations.links:
             self._linked[pair[0]].append(pair)

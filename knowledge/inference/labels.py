@@ -15,6 +15,8 @@ from fieldhand.knowledge.observations import Observation
 # How far a value moves between readings, as a share of its size. Zero is for one that stands still.
 _MOVEMENTS = np.array([0, 1e-5, 1e-4, 1e-3, 0.01, 0.05, 0.3])
 _SURPRISE = 0.03
+# The probability of any one named state.
+STATE_CHANCE = 0.3
 
 
 @dataclass(eq=False)
@@ -57,21 +59,22 @@ class Label:
         finest = min(reading.resolution for reading in self.readings)
         size = float(np.abs(self.values).max())
         if finest < 1e-4 and finest < size * 1e-7:
-            return float(10.0 ** math.ceil(math.log10(size * 1e-7)))
-        return finest
+            finest = 10.0 ** math.ceil(math.log10(size * 1e-7))
+        return min(max(finest, 1e-12), 1e12)
 
     def chances(self, crowding: float) -> Floats:
         """The probability of each reading, given those before it, if the value is not in the capture.
 
         `crowding` is the chance that some register is near the first reading, for each step of the display.
         """
-        counts = np.abs(self.values) / self.resolution
         if self.states or self.is_binary:
-            fresh = np.full(len(counts), 0.5 if self.is_binary else 0.3)
-        else:
-            # Settings are round, and idle values are zero.
-            rounded = np.array([len(f"{count:.0f}".rstrip("0")) <= 2 < count for count in counts])
-            fresh = np.where(counts == 0, 0.3, 1 / (11 * (counts + 1)) + 0.002 * rounded)
+            # As the last time, or afresh.
+            first = 0.5 if self.is_binary else STATE_CHANCE
+            return np.append(first, np.where(np.diff(self.values) == 0, 0.75, first * 0.6))
+        counts = np.abs(self.values) / self.resolution
+        # Settings are round, and idle values are zero.
+        rounded = np.array([len(f"{count:.0f}".rstrip("0")) <= 2 < count for count in counts])
+        fresh = np.where(counts == 0, 0.3, 1 / (11 * (counts + 1)) + 0.002 * rounded)
         chances = fresh + crowding
         movement = np.full(len(_MOVEMENTS), 1 / len(_MOVEMENTS))
         for index in range(1, len(counts)):

@@ -28,7 +28,7 @@ _ORDERS = (
     (0.02, "DCBA", "BADC"),
 )
 _OUT_OF_ORDER = 0.002
-_SPLIT_BY_READS = 0.03
+_SPLIT_BY_READS = 0.08
 _READ_ALONE = 5
 # The model may be wrong about a value or a style, and then readings must be able to overrule it.
 _DOUBT = 2e-3

@@ -7,23 +7,23 @@ no reading vouches for itself.
 from dataclasses import dataclass, field
 
 import numpy as np
+from numpy.typing import NDArray
 
-from fieldhand.knowledge.inference.arrays import Floats, from_logs, spread_out
-from fieldhand.knowledge.inference.candidates import MISTYPED, Candidates, Search
-from fieldhand.knowledge.inference.clock import Clock, moments_of
+from fieldhand.knowledge.inference.arrays import Floats, from_logs
+from fieldhand.knowledge.inference.candidates import MISTYPED, Candidates
+from fieldhand.knowledge.inference.clock import Clock
+from fieldhand.knowledge.inference.decodings import IS_FLOAT
 from fieldhand.knowledge.inference.labels import Label
 from fieldhand.knowledge.inference.layout import Layout
-from fieldhand.knowledge.inference.photos import Photo
-from fieldhand.knowledge.inference.snapshots import lands_on, rounds_to, snapshot, values_at
+from fieldhand.knowledge.inference.snapshots import lands_on, rounds_to, snapshot
 
 # The odds that a displayed value is not in the capture.
 ABSENT = 0.12
 # A display shows the last poll; or one beside it; or it cuts digits off; or it has a source of its own.
 _NOW, _BESIDE, _CUT_OFF, _OWN_SOURCE = 0.86, 0.04, 0.03, 0.03
 _ROUNDS = 3
-_MOST_MOMENTS = 480
-# Bounds on the work, in pairs of a candidate's reading and a moment.
-_COMPARED, _SKIMMED, _AT_ONCE = 2_500_000, 60_000_000, 500_000
+
+_Fit = NDArray[np.float32]
 
 
 def _unset() -> Floats:
@@ -46,22 +46,16 @@ class Match:
 
 
 class Matcher:
-    def __init__(self, layout: Layout, search: Search, photos: list[Photo], *, timed: bool) -> None:
-        self._layout, self._search, self._photos, self._timed = layout, search, photos, timed
-        self.all_moments, self.tick = moments_of(layout.tracks)
+    def __init__(self, layout: Layout, clock: Clock) -> None:
+        self._layout, self.clock = layout, clock
         # For each photo: its likeliest moment, and the probability that it was taken about then.
-        self.taken = self.sureness = np.zeros(len(photos))
+        self.taken = self.sureness = np.zeros(len(clock.times))
 
     def weigh(self, matches: list[Match]) -> None:
-        """Fills in the matches, and drops their hopeless candidates."""
-        readings = sum(len(match.chances) for match in matches)
-        most = max(_COMPARED // (readings * min(len(self.all_moments), _MOST_MOMENTS)), 24)
-        for match in matches:
-            self._narrow(match, min(most, 400))
-        moments = self._shortlist(matches)
-        clock = Clock(self._photos, moments, self.tick, 1 / len(self.all_moments), timed=self._timed)
+        """Fills in the matches' weights, moments and leeway."""
+        moments = self.clock.moments
         compared = [self._compare(match, moments) for match in matches]
-        expected = self._agree(matches, [fit for fit, _ in compared], clock)
+        expected = self._agree(matches, [fit for fit, _ in compared])
         for match, (fit, leeway), states in zip(matches, compared, expected, strict=True):
             both = (fit * (states + 1e-12)[:, None])[..., :-2].reshape(*fit.shape[:2], 2, len(moments))
             best = both.sum(2).argmax(-1).T
@@ -69,43 +63,7 @@ class Matcher:
             outside = (fit[..., -1] * states[:, -1:] > both.sum((2, 3))).T
             match.leeway = np.where(outside, leeway[:, -1:], np.take_along_axis(leeway, best, 1))
 
-    def _narrow(self, match: Match, most: int) -> None:
-        promise = self._search.promise(match.label, match.found, match.chances)
-        order = np.argsort(-promise, kind="stable")
-        # A rival matters even if it is far less promising, since the favourite may fail at the true moment.
-        worth = np.count_nonzero(promise > min(promise.max(initial=0) * 1e-5, ABSENT * 1e-2) + ABSENT * 1e-6)
-        kept = min(int(worth), most)
-        if len(match.chances) == 1 or match.label.values.std() == 0:
-            match.passed_over += float(promise[order[kept:]].sum())
-        match.found = match.found[order[:kept]]
-
-    def _shortlist(self, matches: list[Match]) -> Floats:
-        """In a long capture: the moments at which each photo comes nearest to the likeliest candidates."""
-        moments = self.all_moments
-        if len(moments) <= _MOST_MOMENTS:
-            return moments
-        most = max(_SKIMMED // (len(moments) * sum(len(match.chances) for match in matches)), 1)
-        misfit = np.zeros((len(self._photos), len(moments)), np.float32)
-        for match in matches:
-            moving = np.flatnonzero(self._layout.columns["step"][match.found.column] > 0)
-            found = match.found[moving[:most]]
-            step = match.label.resolution / np.abs(found.scale[:, None])
-            for first in range(0, len(moments) if len(found) else 0, size := _AT_ONCE // max(len(found), 8)):
-                values = values_at(self._layout, found.column, moments[first : first + size])
-                for photo, wanted in zip(match.label.photos, found.wanted.T, strict=True):
-                    miss = (np.abs(values - wanted[:, None]) / step).min(0)
-                    misfit[photo, first : first + size] += np.log(np.clip(miss, 0.5, 1000))
-        each = max(_MOST_MOMENTS * 2 // 3 // len(self._photos), 2)
-        chosen = np.zeros(len(moments), bool)
-        chosen[spread_out(len(moments), _MOST_MOMENTS // 6)] = True
-        for photo, row in zip(self._photos, misfit, strict=True):
-            chosen[np.argpartition(row, each)[:each]] = True
-            if self._timed and photo[0].time is not None:
-                noted = int(np.searchsorted(moments, photo[0].time))
-                chosen[max(noted - each // 6 - 1, 0) : noted + each // 6 + 1] = True
-        return moments[chosen]
-
-    def _compare(self, match: Match, moments: Floats) -> tuple[Floats, Floats]:
+    def _compare(self, match: Match, moments: Floats) -> tuple[_Fit, Floats]:
         """By reading, candidate and state: how much likelier the candidate makes the reading than chance."""
         found = match.found
         seen = snapshot(self._layout, found.column, moments)
@@ -115,25 +73,28 @@ class Matcher:
         apart = extent / 2 + seen.spread.mean(1, keepdims=True)
         if match.label.states or match.label.is_binary:
             step = step / 2
-        count = len(moments)
+        whole = ~IS_FLOAT[columns["decoding"]]
+        reach, count = np.maximum(step, whole), len(moments)
         fit = np.empty((len(match.chances), len(found), 2 * count + 2), np.float32)
         for row, wanted in zip(fit, found.wanted.T[..., None], strict=True):
-            panel = lands_on(seen.level, seen.spread, wanted, step)
+            # An integer cannot show a value between two of its steps.
+            reachable = np.where(whole, rounds_to(wanted.round(), wanted, step), 1)
+            panel = lands_on(seen.level, seen.spread, wanted, reach) * reachable
             now = rounds_to(seen.now, wanted, step)
             beside = rounds_to(seen.before, wanted, step) + rounds_to(seen.after, wanted, step)
             cut_off = rounds_to(seen.now, wanted + np.sign(wanted) * step * 0.499, step)
             row[:, :count] = _NOW * now + _BESIDE * beside + _CUT_OFF * cut_off + _OWN_SOURCE * panel
             row[:, count:-2] = panel
             row[:, -2] = row[:, :count].mean(1)
-            row[:, -1:] = lands_on(middle, apart, wanted, step)
+            row[:, -1:] = lands_on(middle, apart, wanted, reach) * reachable
         fit /= match.chances[:, None, None]
         fit += MISTYPED if len(fit) > 1 else MISTYPED / 10
         return fit, 4 * np.hstack([seen.spread, apart])
 
-    def _agree(self, matches: list[Match], fits: list[Floats], clock: Clock) -> list[Floats]:
+    def _agree(self, matches: list[Match], fits: list[_Fit]) -> list[Floats]:
         """Sets the weights. Returns, for each label's readings, the states that the other labels expect."""
-        states = fits[0].shape[-1]
-        evidence = np.zeros((len(self._photos), states))
+        clock, states = self.clock, fits[0].shape[-1]
+        evidence = np.zeros((len(clock.times), states))
         told = [np.zeros((len(fit), states)) for fit in fits]
         belief = np.log(clock.expectations(np.ones_like(evidence)) + 1e-300)
         for round_ in range(_ROUNDS + 1):
@@ -154,5 +115,5 @@ class Matcher:
             belief = evidence + np.log(clock.expectations(from_logs(evidence)) + 1e-300)
         by_moment = from_logs(belief)[:, :-2].reshape(len(belief), 2, -1).sum(1)
         self.taken = clock.moments[by_moment.argmax(1)]
-        self.sureness = (by_moment * (np.abs(clock.moments - self.taken[:, None]) < 2.5 * self.tick)).sum(1)
+        self.sureness = (by_moment * (np.abs(clock.moments - self.taken[:, None]) < 2.5 * clock.tick)).sum(1)
         return expected

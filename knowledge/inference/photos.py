@@ -10,6 +10,7 @@ from fieldhand.knowledge.observations import Observation
 
 MOST_READINGS = 8
 _ZONE_STEP = 1800
+_WORST_DRIFT = 300
 _DAY = 86400
 _WIDEST_ZONE = 14 * 3600
 
@@ -19,13 +20,15 @@ Photo = list[Observation]
 def photos_of(observations: Sequence[Observation], span: tuple[float, float] | None) -> list[list[Photo]]:
     """The sets of photos to try, likeliest first. `span` is the capture's, if it has times.
 
-    There are several sets for a trend much longer than the capture, whose time zone is not known.
+    There are several sets for a trend much longer than the capture, whose clock may be off.
     """
     photos: defaultdict[tuple[float | None, int], Photo] = defaultdict(list)
     repeats: Counter[tuple[float | None, str]] = Counter()
     for reading in observations:
-        photos[reading.time, repeats[reading.time, reading.label]].append(reading)
-        repeats[reading.time, reading.label] += 1
+        # A log may stamp each tag of one refresh a few milliseconds apart.
+        second = reading.time and reading.time // 1
+        photos[second, repeats[second, reading.label]].append(reading)
+        repeats[second, reading.label] += 1
     everything = list(photos.values())
     if span is None or max(Counter(o.label for o in observations).values(), default=0) <= MOST_READINGS:
         return [_thinned(everything)]
@@ -36,7 +39,9 @@ def photos_of(observations: Sequence[Observation], span: tuple[float, float] | N
         # With a wrong date or none, the time of day is all there is to go by.
         times -= np.round((times.mean() - span[0]) / _DAY) * _DAY
     zones = sorted(range(-_WIDEST_ZONE, _WIDEST_ZONE + 1, _ZONE_STEP), key=abs)
-    windows = (np.flatnonzero((times >= span[0] + zone) & (times <= span[1] + zone)) for zone in zones)
+    drifts = sorted(range(-_WORST_DRIFT, _WORST_DRIFT + 1, max(int(span[1] - span[0]) // 2, 30)), key=abs)
+    errors = [0, *drifts, *zones]
+    windows = (np.flatnonzero((times >= span[0] + error) & (times <= span[1] + error)) for error in errors)
     distinct = dict.fromkeys(tuple(window.tolist()) for window in windows if len(window))
     return [_thinned([everything[index] for index in window]) for window in distinct] or [
         _thinned(everything)

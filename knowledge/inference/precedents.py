@@ -1,4 +1,4 @@
-"""Confirmed points of the same model: favoured for the readings, and proposed on their own where the bytes allow."""
+"""Confirmed points of the same model: found in the capture, checked, and favoured for the readings."""
 
 from typing import NamedTuple
 
@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from fieldhand.knowledge.inference import wire
 from fieldhand.knowledge.inference.arrays import spread_out
-from fieldhand.knowledge.inference.candidates import Candidates, candidates
+from fieldhand.knowledge.inference.candidates import Candidates, Search
 from fieldhand.knowledge.inference.decodings import DECODINGS
 from fieldhand.knowledge.inference.labels import Label
 from fieldhand.knowledge.inference.layout import Layout
@@ -83,6 +83,8 @@ def locate(precedent: Precedent, layout: Layout) -> list[Known]:
             )
             if item.layout.bit is None:
                 fit *= 0.1 if column is None else 1 if _natural(layout, column) else 0.5
+        # With a scale factor, the column's numbers are not the point's.
+        column = None if item.factor else column
         found.append(Known(mapping, precedent, track, cells, wire.mask(item), column, fit))
     return found
 
@@ -109,21 +111,21 @@ def _plain_order(order: str, words: int) -> str:
     return order if words > 1 else {"CDAB": "ABCD", "DCBA": "BADC"}.get(order, order)
 
 
-def favoured(label: Label, known: list[Known], layout: Layout) -> Candidates:
+def favoured(label: Label, known: list[Known], search: Search) -> Candidates:
     """A label is probably the known point of its name, and otherwise may be any of its unit."""
-    usable = [k for k in known if k.column is not None and (not label.states or label.is_binary)]
-    named = [k for k in usable if _same_name(label.name, k.mapping.name)]
+    usable = [k for k in known if k.column is not None and (label.is_binary or not label.states)]
+    named = [k for k in usable if same_name(label.name, k.mapping.name)]
     others = [
         k for k in usable if not label.unit or not k.mapping.unit or fold(k.mapping.unit) == fold(label.unit)
     ]
     chosen = [(k, 3 / len(named)) for k in named] + [(k, 1 / len(others)) for k in others]
     lines = np.array([(k.mapping.scale, k.mapping.offset, 1) for k, _ in chosen], float).reshape(-1, 3)
-    found = candidates(label, layout, np.array([k.column for k, _ in chosen], np.intp), lines)
+    found = search.candidates(label, np.array([k.column for k, _ in chosen], np.intp), lines)
     found.prior = np.array([share * k.precedent.confidence * k.fit for k, share in chosen])
     return found
 
 
-def _same_name(label: str, name: str) -> bool:
+def same_name(label: str, name: str) -> bool:
     """A site's label may put the device's name in front."""
     label, name = fold(label), fold(name)
     return label.endswith(name) and not label.removesuffix(name)[-1:].isalpha()

@@ -46,9 +46,11 @@ class Relations:
         for pair in pairwise(range(len(labels))):
             self.links[pair].follows = True
         in_a_run = self._link_runs(labels, names)
-        last_alike: dict[tuple[str, str, float], int] = {}
+        last_alike: dict[object, int] = {}
         for index, label in enumerate(labels):
-            key = (self.groups[index] * self.names_device[index], label.unit, label.resolution)
+            # Watts, vars and volt-amperes are sent alike.
+            measure = (label.kind, label.kind.measure(label.unit) or label.unit, label.resolution)
+            key = (self.groups[index] * self.names_device[index], measure)
             if label.unit and key in last_alike and index not in in_a_run:
                 self.links[last_alike[key], index].alike = True
             last_alike[key] = index

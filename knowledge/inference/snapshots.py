@@ -33,7 +33,7 @@ def values_at(layout: Layout, indexes: Indexes, moments: Floats) -> Floats:
     """A row for each column."""
     result = np.empty((len(indexes), len(moments)))
     for number, members in groups(layout.columns["track"][indexes]):
-        result[members] = _decode(layout, number, indexes[members], layout.tracks[number].rows_at(moments))
+        result[members] = values_in(layout, number, indexes[members], layout.tracks[number].rows_at(moments))
     return result
 
 
@@ -45,9 +45,8 @@ def snapshot(layout: Layout, indexes: Indexes, moments: Floats) -> Snapshot:
         last = len(track.times) - 1
         # Mirrored at the ends, since repeating the last reply would make a noisy value look steady.
         around = np.maximum(last - np.abs(last - np.abs(centres[:, None] + _AROUND)), 0)
-        window = _decode(layout, number, indexes[members], around.ravel()).reshape(
-            len(members), *around.shape
-        )
+        rows, places = np.unique(around, return_inverse=True)
+        window = values_in(layout, number, indexes[members], rows)[:, places.reshape(around.shape)]
         level = window @ _SMOOTHING
         noise = (np.diff(window, 2) ** 2).mean(-1) / 6
         drift = (window[..., -1] - window[..., 0]) / (len(_AROUND) - 1) / max(track.period or 1, 0.2)
@@ -59,14 +58,14 @@ def snapshot(layout: Layout, indexes: Indexes, moments: Floats) -> Snapshot:
     return Snapshot(*result)
 
 
-def _decode(layout: Layout, track: int, indexes: Indexes, rows: Indexes) -> Floats:
-    distinct, spread_back = np.unique(rows, return_inverse=True)
-    cells = layout.tracks[track].cells(distinct)
-    values = np.empty((len(indexes), len(distinct)))
+def values_in(layout: Layout, track: int, indexes: Indexes, rows: Indexes) -> Floats:
+    """Columns of one track."""
+    cells = layout.tracks[track].cells(rows)
+    values = np.empty((len(indexes), len(rows)))
     for decoding, members in groups(layout.columns["decoding"][indexes]):
         values[members] = DECODINGS[decoding].decode(cells, layout.columns["place"][indexes[members]]).T
     values[~(np.abs(values) < _FAR)] = _FAR
-    return values[:, spread_back]
+    return values
 
 
 def rounds_to(values: Floats, wanted: Floats, step: Floats) -> Floats:

@@ -50,6 +50,7 @@ def survey(tracks: list[Track], *, with_flags: bool) -> Columns:
     for batch in _batches(tracks):
         chosen = [tracks[index] for index in batch]
         cells = np.hstack([track.cells(spread_out(len(track.times), rows)) for track in chosen])
+        restless = np.ptp(cells, axis=0) > 0
         counts = [track.count for track in chosen]
         place = np.concatenate([np.arange(count) for count in counts])
         traits = [
@@ -67,6 +68,10 @@ def survey(tracks: list[Track], *, with_flags: bool) -> Columns:
             at = np.flatnonzero(fits & _adds_something(decoding, cells))
             columns, sound = _measure(decoding, decoding.decode(cells, at), np.minimum(replies[at], rows) - 1)
             columns["track"], columns["place"], columns["decoding"] = owner[at], place[at], number
+            if decoding.words == 4 and decoding.family != "float":
+                # Beyond 53 bits, the steps of the low words are lost in rounding.
+                moves = restless[at[:, None] + np.arange(4)].any(1)
+                sound &= ~moves | (np.maximum(-columns["low"], columns["high"]) < 2**53)
             found.append(columns[sound])
     return np.concatenate(found)
 
@@ -81,8 +86,10 @@ def _batches(tracks: list[Track]) -> Iterator[range]:
 
 
 def _adds_something(decoding: Decoding, cells: Cells) -> Flags:
-    """Leaves out what another decoding reads the same. A column that is never negative stands for both signs."""
+    """Leaves out what another decoding reads the same. A column never negative stands for both signs."""
     used = np.bitwise_or.reduce(cells, axis=0)
+    if decoding.bits == 1:
+        return np.asarray((used > 1) & (used & decoding.mask != 0))
     if decoding.bit is not None:
         return np.asarray((used & (0xFFFF ^ decoding.mask) != 0) & (used & decoding.mask != 0))
     if decoding.family == "bcd":
@@ -110,30 +117,35 @@ def _measure(decoding: Decoding, values: Floats, steps: Indexes) -> tuple[Column
     size = np.maximum(-low, high)
     if decoding.family == "float":
         sound &= (size == 0) | (size > 1e-7) & (size < 1e13)
-        first, grain = _first_float(values, size, decoding.words)
+        first, stride, wild = _as_float(values, decoding.words, steps)
     else:
         usual_bits = _USUAL_BITS[decoding.words]
         first = -np.log((size + 0.5) * (0.7 * usual_bits + 2)) - 0.3 * np.maximum(
             np.log2(size + 1) - usual_bits, 0
         )
-        grain = np.ones(len(size))
+        # The low word of a wider value jumps all over its range.
+        stride, wild = step, (step > 0.2 * size) & (size > 2000)
     first = np.where(size == 0, np.log(0.25), first + np.log(0.15) * (low < 0))
-    moving = np.log(0.25) - np.minimum(steps, _STEPS_COUNTED) * np.log1p(2 * np.e * step / grain)
-    # The low word of a wider value jumps all over its range.
-    moving -= 4 * ((step > 0.2 * size) & (size > 2000 * grain) & (steps > 2))
+    moving = np.log(0.25) - np.minimum(steps, _STEPS_COUNTED) * np.log1p(2 * np.e * stride)
+    moving -= 4 * (wild & (steps > 2))
     columns["score"] = first + np.where(step > 0, moving, np.log(0.5) * (size > 0))
     return columns, sound
 
 
-def _first_float(values: Floats, size: Floats, words: int) -> tuple[Floats, Floats]:
-    """The log probability of the first value, and the grain in which the values move."""
+def _as_float(values: Floats, words: int, steps: Indexes) -> tuple[Floats, Floats, Flags]:
+    """The log probability of the first value, the mean step in its last used bit, and if it runs wild."""
     length = 23 if words == 2 else 52
-    patterns = values.astype(f"f{2 * words}").view(f"u{2 * words}").astype(np.uint64)
+    sizes = np.abs(values)
+    patterns = sizes.astype(f"f{2 * words}").view(f"u{2 * words}").astype(np.uint64)
     used = np.bitwise_or.reduce(patterns, axis=0) | np.uint64(1 << length)
     unused = np.log2((used & ~used + np.uint64(1)).astype(float))
     # A round number, or a float made from a coarse integer, leaves its low bits clear.
     coarse = unused >= 6
     digits = length - unused * coarse
-    exponent = np.floor(np.log2(np.maximum(size, 1e-30)))
+    exponent = np.floor(np.log2(np.maximum(sizes.max(0), 1e-30)))
     rarity = 0.5 * (np.maximum(exponent - 20, 0) + np.maximum(-5 - exponent, 0))
-    return np.log(np.where(coarse, 0.03, 0.7) / 28) - digits * np.log(2) - rarity, 2 ** (exponent - digits)
+    first = np.log(np.where(coarse, 0.03, 0.7) / 28) - digits * np.log(2) - rarity
+    # A step to or from zero would count every exponent on the way.
+    moves = np.abs(np.diff(patterns.astype(float), axis=0)) * ((sizes[1:] > 0) & (sizes[:-1] > 0))
+    stride = moves.sum(0) / np.maximum(steps, 1) / 2 ** (length - digits)
+    return first, stride, stride > 0.5 * 2**digits

@@ -42,7 +42,7 @@ class Track:
     def data(self, row: int, addresses: range) -> bytes:
         """Some cells of one reply, two bytes each."""
         cells = self.cells(np.array([row]))[0]
-        return cells[addresses.start - self.start : addresses.stop - self.start].astype(">u2").tobytes()
+        return bytes(cells[addresses.start - self.start : addresses.stop - self.start].astype(">u2"))
 
     def rows_at(self, moments: Floats) -> Indexes:
         """The reply that a display was showing at each moment."""

@@ -1,6 +1,6 @@
 """From the probability that a candidate is the truth, to the probability that it goes on reading right.
 
-Several candidates often read the same for now: the low word of a counter and the whole of it, or a register and
+Several candidates often read the same for now: a counter's low word and the whole of it, or a register and
 its mirror. Each lends its probability to the others, as far as they will stay equal.
 """
 
@@ -46,8 +46,8 @@ def verdict(match: Match, probabilities: Floats, layout: Layout) -> Verdict:
     pooled = agreement @ truth * match.found.lasting
     choices: list[Choice] = []
     while len(choices) <= _MOST_ALTERNATIVES and truth.sum() > (_WORTH_LISTING if choices else 1e-3):
-        # Between equals, the one that is likelier to be the very truth.
-        best = int(np.argmax((agreement @ truth * match.found.lasting + 0.02 * truth) * (truth > 0)))
+        # Between near equals, the one that is likelier to be what the manual says.
+        best = int(np.argmax((agreement @ truth * match.found.lasting + 0.15 * truth) * (truth > 0)))
         if choices and pooled[best] < _WORTH_LISTING:
             break
         decoding, safe = _signed(match.label, columns[best : best + 1], match.found.offset[best])
@@ -60,6 +60,9 @@ def _stays_below(label: Label, size: Floats, limit: Floats) -> Floats:
     headroom = limit / np.maximum(size, 1)
     if label.kind.counter:
         return np.where(headroom > 100, 0.8, 0.3)
+    if label.kind.wide > 1:
+        # A load may be a hundred times what it was during the capture.
+        return np.where(headroom > 300, 0.95, np.where(headroom > 4, 0.8, 0.6))
     return np.where(headroom > 8, 0.98, np.where(headroom > 2, 0.92, 0.7))
 
 
@@ -99,11 +102,17 @@ def _agreement(match: Match, columns: Columns) -> Floats:
 def _signed(label: Label, column: Columns, offset: float) -> tuple[Decoding, float]:
     """Chooses the sign where the capture does not, with the probability that the choice never shows."""
     decoding = DECODINGS[column["decoding"][0]]
+    if label.states and label.is_binary and decoding == Decoding("int"):
+        # The register's other bits may be flags that were clear all along.
+        return Decoding("bool", bit=0, bits=1), 1
     if decoding.family != "int" or column["low"][0] < 0:
         return decoding, 1
     # An offset is there to keep the raw value positive.
     negative = 0.02 if offset or label.states else label.kind.negative
-    overflow = 1 - float(_stays_below(label, column["high"], np.array(2.0 ** (16 * decoding.words - 1)))[0])
+    limit = np.array(2.0 ** (16 * decoding.words - 1))
+    overflow = (
+        1 - float(_stays_below(label, column["high"], limit)[0]) if column["high"][0] > limit / 8 else 0.01
+    )
     risk_if_signed, risk_if_unsigned = (1 - negative) * overflow, negative * _TURNS_NEGATIVE
     if negative >= 0.1 and risk_if_signed < risk_if_unsigned:
         return decoding, 1 - risk_if_signed / 2

@@ -9,7 +9,10 @@ from typing import NamedTuple
 from fieldhand.config.errors import Invalid, quote
 
 _NUMBER = re.compile(
-    r"([-+]?) ?((?:\d+(?:[ '\u2019]\d{3}(?!\d))*|(?=[.,]\d))(?:[.,]\d+)*)[.,]?(e[-+]?\d{1,2})?\s*([^\d.,:\s-].*|1/.+|)",
+    r"([-+]?) ?"
+    r"((?:\d+(?:[ '\u2019]\d{3}(?!\d))*|(?=[.,]\d))(?:[.,]\d+)*)[.,]?"  # digits, perhaps in groups
+    r"(e[-+]?\d{1,2})?"
+    r"\s*([^\d.,:\s-].*|1/.+|)",  # a unit
     re.I,
 )
 _HEX = re.compile(r"0x[0-9a-f]{1,16}", re.I)
@@ -41,8 +44,10 @@ def _own_mark(digits: str) -> str | None:
 
 def decimal_mark(texts: Iterable[str], usual: str | None) -> str | None:
     """The one that the file's numbers show. `usual` holds if none does, and None stands for either."""
-    marks = {_own_mark(parts[2]) for text in texts if (parts := _parts(text))} - {None}
-    return usual if not marks else marks.pop() if len(marks) == 1 else None
+    numbers = [parts[2] for text in texts if (parts := _parts(text))]
+    if marks := set(map(_own_mark, numbers)) - {None}:
+        return marks.pop() if len(marks) == 1 else None
+    return None if any("," in digits for digits in numbers) else usual
 
 
 def shown_number(text: str, mark: str | None) -> Shown | None:
@@ -57,7 +62,7 @@ def shown_number(text: str, mark: str | None) -> Shown | None:
     if not (mark := _own_mark(digits) or mark) and _MAYBE_THOUSANDS.fullmatch(digits):
         whole, decimal = re.sub("[.,]", "", digits), digits.replace(",", ".")
         raise Invalid(
-            f"{quote(text)} may be {whole} or {decimal}; use one decimal mark throughout, and no thousands separator"
+            f"{quote(text)} may be {whole} or {decimal}; write the one that is meant, such as {decimal}0"
         )
     whole, _, fraction = digits.partition(mark or ".")
     if (

@@ -22,7 +22,7 @@ def sheets(data: bytes) -> Iterator[list[list[str]]]:
         formats = _formats(data) if data.startswith(b"PK") else {}
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         for name in book.sheet_names:
-            sheet, shown = book.get_sheet_by_name(name), formats.get(name, {})
+            sheet, shown = book.get_sheet_by_name(name, load_merged_cells=False), formats.get(name, {})
             if sheet.total_height * sheet.total_width > _MOST_CELLS:
                 raise Invalid(
                     f"a sheet has more than {_MOST_CELLS:,} cells; keep the rows around the capture"

@@ -20,7 +20,7 @@ from fieldhand.knowledge.observations.times import Time, day_comes_first, parse_
 from fieldhand.knowledge.observations.words import words
 
 LARGEST_FILE = 8 << 20
-MOST_LABELS = 2000
+MOST_LABELS = 1000
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "gb18030", "cp932", "cp1252"]
 _SPREADSHEETS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _MOST_ROWS_ABOVE_HEADER = 50

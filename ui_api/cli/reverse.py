@@ -33,7 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    # Our matrices are small. Starting a thread for each core costs more than it saves, and disturbs a gateway.
+    # Our matrices are small. A thread for each core costs more than it saves, and disturbs a gateway.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from fieldhand.knowledge.inference import infer
 
@@ -99,9 +99,8 @@ def _show(proposal: Proposal, labels: set[str]) -> None:
     for warning in proposal.warnings:
         print(cell(f"Warning: {warning}"))
     ticked = sum(point.is_ticked for point in proposal.points)
-    print(
-        f"Ticked: {ticked}, unticked: {len(proposal.points) - ticked}, unmatched: {len(proposal.unmatched_observations)}."
-    )
+    unmatched = len(proposal.unmatched_observations)
+    print(f"Ticked: {ticked}, unticked: {len(proposal.points) - ticked}, unmatched: {unmatched}.")
 
 
 def _row(point: ProposedPoint, shown: object) -> tuple[object, ...]:
