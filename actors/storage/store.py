@@ -12,6 +12,8 @@ else:
     import plyvel
 
 _VERSION_FILE = "FORMAT"
+# What LevelDB says of a file that is gone or cut short. It calls these I/O errors, but waiting mends neither.
+_BROKEN_FILE = ("No such file", "NotFound", "Invalid argument")
 
 
 class StorageError(Failure):
@@ -28,8 +30,10 @@ class NewerFormat(StorageError):
 
 def _translated(error: Exception, folder: Path) -> StorageError:
     detail = error.args[0].decode(errors="replace") if isinstance(error.args[0], bytes) else str(error)
-    kind = Damaged if isinstance(error, plyvel.CorruptionError) else StorageError
-    return kind(f"the database in {folder}: {detail}")
+    damaged = isinstance(error, plyvel.CorruptionError) or (
+        isinstance(error, plyvel.Error) and any(sign in detail for sign in _BROKEN_FILE)
+    )
+    return (Damaged if damaged else StorageError)(f"the database in {folder}: {detail}")
 
 
 def check_format(folder: Path, version: int) -> None:
@@ -46,6 +50,9 @@ class Store:
         self.folder = folder
         try:
             check_format(folder, version)
+            # LevelDB would start afresh, and delete the tables.
+            if not (folder / "CURRENT").exists() and any(folder.glob("[0-9]*.l*")):
+                raise Damaged(f"the database in {folder}: its file CURRENT is missing")
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             if not (marker := folder / _VERSION_FILE).exists() or not marker.stat().st_size:
                 marker.write_text(f"{version}\n")

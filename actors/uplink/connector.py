@@ -3,6 +3,7 @@
 import asyncio
 
 from fieldhand.config.gateway import BrokerAddress, Uplink
+from fieldhand.protocols.ean.aversions import Aversions
 from fieldhand.protocols.ean.broker import Broker, new_broker
 
 FIRST_RETRY, LONGEST_RETRY = 0.05, 0.4
@@ -27,12 +28,13 @@ class Connector:
         self._allowed = QUICK_CONNECT
         self._patient_at = self._time() + PATIENT_EVERY
         self._most_qos = 2
+        self._aversions = Aversions()
 
     def next_attempt(self) -> tuple[Broker, float]:
         """A broker that is not open yet, and the time to allow for connecting."""
         nodes = list(dict.fromkeys(self._nodes + self._discovered))
         broker = new_broker(self._settings, nodes[self._attempts % len(nodes)])
-        broker.most_qos = self._most_qos
+        broker.most_qos, broker.aversions = self._most_qos, self._aversions
         self._attempts += 1
         self._began = self._time()
         if self._usual is None:  # nothing is known of the link, so each attempt gets more time
@@ -57,6 +59,8 @@ class Connector:
         if was_connected:
             self._discovered = broker.cluster() or self._discovered
             self._patient_at = self._time() + PATIENT_EVERY
+        elif broker.has_answered and self._time() - self._began >= self._allowed:
+            self._usual = None  # the link works, and has become slower
         steady = was_connected and self._time() - self._began > STEADY_AFTER
         self._wait = FIRST_RETRY if steady else min(max(2 * self._wait, FIRST_RETRY), LONGEST_RETRY)
         return RETRY_AFTER_REFUSAL if broker.refused else self._wait

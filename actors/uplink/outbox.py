@@ -6,6 +6,7 @@ healthy gateway writes nothing.
 
 import asyncio
 import logging
+import time
 from collections import deque
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,7 +16,7 @@ from msgspec import Struct
 from fieldhand.actors.kernel.actor import Later
 from fieldhand.actors.kernel.blocking import BlockingActor
 from fieldhand.actors.kernel.message import Message, Priority, Request
-from fieldhand.actors.storage.spool import Spool
+from fieldhand.actors.storage.spool import Spool, Stored
 from fieldhand.actors.storage.store import StorageError
 from fieldhand.protocols.ean.broker import Outgoing
 
@@ -27,6 +28,10 @@ BATCH_BYTES = 64 << 10
 MOST_MEMORY_BYTES = 16 << 20
 FREE_SPACE_RESERVE = 32 << 20
 DISK_RETRY_AFTER = 5.0
+# What is on a disk that cannot be read holds up everything newer, but only for so long.
+UNREADABLE_FOR = 60.0
+# Not at once, or a link that is merely slow would have the files made and deleted for every message.
+DELETE_FILES_AFTER = 10.0
 RATE_WINDOW = 60.0
 LOSS_SHOWN_FOR = 600.0
 _MESSAGE_OVERHEAD = 200
@@ -57,8 +62,14 @@ class Take(Request[Taken]):
 class Confirm(Message):
     lane = Priority.COMMAND
     up_to: int
-    # Messages that the broker would not take for their size.
-    refused: int = 0
+
+
+class Refused(Message):
+    """The broker will never take so many of the messages, which are confirmed along with the others."""
+
+    lane = Priority.COMMAND
+    count: int
+    reason: str
 
 
 class Resize(Message):
@@ -83,24 +94,25 @@ class DescribeOutbox(Request[OutboxStatus]):
     lane = Priority.BULK
 
 
-OutboxMessage = Add | Take | Confirm | Resize | DescribeOutbox
+OutboxMessage = Add | Take | Confirm | Refused | Resize | DescribeOutbox
 
 
 class _Batch:
-    __slots__ = ("born", "count", "disk", "key", "memory", "messages", "number")
+    __slots__ = ("born", "count", "memory", "messages", "number", "stored")
 
-    def __init__(self, born: float, key: int = 0, count: int = 0, disk: int = 0) -> None:
+    def __init__(self, born: float, stored: Stored | None = None) -> None:
         self.born = born
-        # Its place in this run's queue, and its place on disk once it is there.
+        # Its place in this run's queue, and its place on disk from the moment that a write is tried.
         self.number = 0
-        self.key = key
-        self.count = count
-        self.disk = disk
+        self.stored = stored
+        self.count = stored.messages if stored else 0
         self.memory = 0
         self.messages: list[Outgoing] = []
 
 
 class Outbox(BlockingActor[OutboxMessage]):
+    """Its queue is the batches on disk, followed by those in memory."""
+
     def __init__(self, folder: Path, capacity: int) -> None:
         super().__init__()
         self._spool = Spool(folder)
@@ -109,24 +121,32 @@ class Outbox(BlockingActor[OutboxMessage]):
         self._batches: deque[_Batch] = deque()
         self._unstored: dict[_Batch, None] = {}
         self._filling: _Batch | None = None
-        self._to_remove: dict[int, int] = {}
-        self._last_number = 0
+        self._to_remove: list[Stored] = []
+        # Above every number of a crashed predecessor, whose confirmations may still come.
+        self._last_number = self._taken_up_to = time.monotonic_ns()
         self._arrived = asyncio.Event()
         self._untidy = asyncio.Event()
         self._spilling = asyncio.Lock()
         self._disk = self._memory = self._sent = self._dropped = 0
+        # Counted as dropped already, though their batch is still in the queue.
+        self._written_off = 0
         self._error = ""
         # A loss is over at once, but stays on show for a while.
         self._trouble, self._troubled_until = "", 0.0
-        # None until the disk has been read.
-        self._last_key: int | None = None
-        # For the estimate of hours left: bytes added since two marks in time, and how well they compress.
+        self._is_restored = False
+        self._last_key = 0
+        # None while there are no files.
+        self._written_at: float | None = None
+        # For the estimate of hours left: bytes added since two marks in time, how well they compress, and
+        # the free space beyond the reserve.
         self._added = 0
         self._marks = [(self._time(), 0)] * 2
         self._compression = 0.3
+        self._room, self._room_known_at = 0, float("-inf")
 
     async def start(self) -> None:
         await self._spill()
+        self._untidy.set()
         self.spawn(self._keep_disk())
 
     async def receive(self, message: OutboxMessage) -> Any:
@@ -136,10 +156,13 @@ class Outbox(BlockingActor[OutboxMessage]):
             case Take():
                 return Later(self._take(message.after))
             case Confirm():
-                self._dropped += message.refused
-                self._sent -= message.refused
                 while self._batches and self._batches[0].number <= message.up_to:
                     self._sent += self._remove(self._batches[0])
+            case Refused():
+                count = min(message.count, self._waiting())
+                self._written_off += count
+                self._dropped += count
+                self._note_loss(message.reason)
             case Resize():
                 self._capacity = message.capacity
                 self._untidy.set()
@@ -147,12 +170,14 @@ class Outbox(BlockingActor[OutboxMessage]):
                 return self._status()
         return None
 
-    async def finish(self) -> None:
-        await self._spill()
-
     async def close(self) -> None:
-        await self.blocking(self._spool.close)
-        await super().close()
+        """After a crash too. This is the one write that may use the reserve."""
+        try:
+            if not await self._spill(reserve=0) and self._unstored:
+                log.error("%d messages are lost: %s", sum(b.count for b in self._unstored), self._error)
+        finally:
+            await self.blocking(self._spool.close)
+            await super().close()
 
     def _add(self, message: Outgoing) -> None:
         if (batch := self._filling) is None or batch.memory >= BATCH_BYTES:
@@ -180,30 +205,51 @@ class Outbox(BlockingActor[OutboxMessage]):
                 continue
             if batch is self._filling:
                 self._filling = None
+            if (number := batch.number) > self._taken_up_to:
+                self._taken_up_to = number
+            if messages := batch.messages or await self._load(batch):
+                return Taken(number, messages, number == self._last_number)
+
+    async def _load(self, batch: _Batch) -> list[Outgoing]:
+        """As much of it as can be read. The rest is counted as dropped."""
+        give_up_at = self._time() + UNREADABLE_FOR
+        while batch.stored and batch in self._batches:
             try:
-                if batch.messages:
-                    return Taken(batch.number, batch.messages, batch.number == self._last_number)
-                if stored := await self.blocking(self._spool.load, batch.key):
-                    return Taken(batch.number, stored, batch.number == self._last_number)
+                messages = await self.blocking(self._spool.load, batch.stored)
             except StorageError as error:
                 self._complain(error)
+                while self._disk and self._time() >= give_up_at:
+                    self._drop(self._batches[0], f"what it had stored could not be read: {error}")
                 await asyncio.sleep(DISK_RETRY_AFTER)
                 continue
-            if batch in self._batches:
-                self._drop(batch, self._spool.damage)
+            if batch not in self._batches:
+                break
+            if (lost := batch.count - len(messages)) > 0:
+                batch.count -= lost
+                self._dropped += lost
+                self._note_loss(f"{self._spool.folder} is damaged, and some of its messages are lost")
+            if not messages:
+                self._remove(batch)
+            return messages
+        return []
 
     def _remove(self, batch: _Batch) -> int:
+        """Returns how many of its messages are still to be counted."""
         self._batches.remove(batch)
         if batch is self._filling:
             self._filling = None
         if batch in self._unstored:
             del self._unstored[batch]
             self._memory -= batch.memory
-        else:
-            self._disk -= batch.disk
-            self._to_remove[batch.key] = batch.disk
+        if batch.stored:
+            self._disk -= batch.stored.size
+            self._to_remove.append(batch.stored)
             self._untidy.set()
-        return batch.count
+        if not self._written_off:
+            return batch.count
+        counted = min(self._written_off, batch.count)
+        self._written_off -= counted
+        return batch.count - counted
 
     async def _keep_disk(self) -> None:
         while True:
@@ -211,70 +257,98 @@ class Outbox(BlockingActor[OutboxMessage]):
             self._untidy.clear()
             oldest = next(iter(self._unstored), None)
             await asyncio.sleep((oldest.born if oldest else self._time()) + SPILL_AFTER - self._time())
-            overdue = oldest in self._unstored
-            if not await self._spill(store=overdue):
+            if not await self._spill(store=oldest in self._unstored):
                 await asyncio.sleep(DISK_RETRY_AFTER)
-            if self._unstored:
+            has_spent_files = self._written_at is not None and not self._disk
+            if self._unstored or self._to_remove or self._error or has_spent_files:
                 self._untidy.set()
-            if self._time() - self._marks[1][0] > RATE_WINDOW:
-                self._marks = [self._marks[1], (self._time(), self._added)]
 
-    async def _spill(self, *, store: bool = True) -> bool:
+    async def _spill(self, *, store: bool = True, reserve: int = FREE_SPACE_RESERVE) -> bool:
         async with self._spilling:
             try:
-                if self._last_key is None:
+                if not self._is_restored:
                     await self._restore()
-                if (
-                    self._unstored
-                    and store
-                    and await self.blocking(self._spool.free_bytes) < FREE_SPACE_RESERVE
-                ):
-                    if not self._disk:
-                        raise StorageError(f"the disk of {self._spool.folder} is nearly full")
-                    self._evict(down_to=self._disk - self._memory)
-                await self._write(list(self._unstored) if store else [])
+                await self._delete_spent_files()
+                must_write = bool(self._error or (store and self._unstored))
+                if must_write or self._time() > self._room_known_at + RATE_WINDOW:
+                    self._room = await self.blocking(self._spool.free_bytes) - reserve
+                    self._room_known_at = self._time()
+                fits = not must_write or self._make_room()
+                if (must_write and fits) or self._to_remove:
+                    await self._write(list(self._unstored) if store and fits else [])
                 self._evict(down_to=self._capacity)
-            except (StorageError, OSError) as error:
+                if not fits:
+                    raise StorageError(f"the disk of {self._spool.folder} is nearly full")
+            except StorageError as error:
                 self._complain(error)
                 return False
+            finally:
+                if damage := self._spool.take_damage():
+                    self._note_loss(damage)
+            self._error = ""
             return True
 
     async def _restore(self) -> None:
         """Puts what an earlier run left before everything else, even if the disk has only now come back."""
-        index = await self.blocking(self._spool.index)
-        if self._spool.damage:
-            self._note_loss(self._spool.damage)
-        self._last_key, self._disk = max(index, default=0), sum(disk for _, disk in index.values())
-        self._batches.extendleft(_Batch(0, key, *sizes) for key, sizes in reversed(index.items()))
-        for batch in self._batches:
-            self._last_number = batch.number = self._last_number + 1
-        self._arrived.set()
+        found = await self.blocking(self._spool.index)
+        self._is_restored = True
+        if found is not None:
+            self._written_at = self._time()
+        if found:
+            self._last_key, self._disk = found[-1].last, sum(stored.size for stored in found)
+            self._batches.extendleft(_Batch(0, stored) for stored in reversed(found))
+            for batch in self._batches:
+                self._last_number = batch.number = self._last_number + 1
+            self._arrived.set()
+
+    async def _delete_spent_files(self) -> None:
+        """Only this gives back every byte, and it works on a full disk, where LevelDB cannot delete."""
+        if self._disk or self._written_at is None or self._time() < self._written_at + DELETE_FILES_AFTER:
+            return
+        await self.blocking(self._spool.clear)
+        self._written_at = None
+        self._to_remove.clear()
+
+    def _make_room(self) -> bool:
+        """At the reserve the oldest make way for the newest, unless memory would hold more than the disk."""
+        needed = round(self._memory * self._compression)
+        if self._room > needed:
+            return True
+        if self._disk < MOST_MEMORY_BYTES * self._compression:
+            return False
+        self._evict(down_to=self._disk - needed)
+        return True
 
     async def _write(self, batches: list[_Batch]) -> None:
-        if not (batches or self._to_remove):
-            return
-        if batches:
+        records = {}
+        for batch in batches:
             self._filling = None
-        for batch in batches:
-            self._last_key = batch.key = batch.key or (self._last_key or 0) + 1
-        removals = dict(self._to_remove)
-        sizes = await self.blocking(
-            self._spool.update, {batch.key: batch.messages for batch in batches}, removals
-        )
-        self._error = ""
-        for key in removals:
-            del self._to_remove[key]
-        for batch in batches:
-            batch.disk = sizes[batch.key]
-            self._compression += 0.1 * (batch.disk / batch.memory - self._compression)
-            if batch in self._unstored:
+            if not batch.stored:  # a write that fails may still have reached the disk
+                self._last_key += 1
+                batch.stored = Stored(self._last_key, self._last_key, batch.count, 0)
+            records[batch.stored.first] = batch.messages
+        removals = list(self._to_remove)
+        self._written_at = self._written_at or self._time()
+        written = await self.blocking(self._spool.update, records, removals, self._capacity // 8)
+        self._written_at = self._time()
+        del self._to_remove[: len(removals)]
+        for batch, stored in zip(batches, written, strict=True):
+            self._compression += 0.1 * (stored.size / batch.memory - self._compression)
+            if batch in self._unstored:  # else it has left the queue meanwhile
                 del self._unstored[batch]
                 self._memory -= batch.memory
-                self._disk += batch.disk
-                batch.messages = []
-            else:  # acknowledged while it was being written
-                self._to_remove[batch.key] = batch.disk
-                self._untidy.set()
+                self._disk += stored.size
+                batch.stored, batch.messages = stored, []
+                self._join_to_previous(batch, stored)
+
+    def _join_to_previous(self, batch: _Batch, stored: Stored) -> None:
+        """Or a trickle through weeks of outage would fill memory with one small batch for each write."""
+        at = len(self._batches) - len(self._unstored) - 2
+        if at < 0 or (previous := self._batches[at]).number <= self._taken_up_to:
+            return
+        if previous.stored and (joined := previous.stored.joined(stored)):
+            batch.stored, batch.count = joined, joined.messages
+            del self._batches[at]
 
     def _evict(self, down_to: int) -> None:
         while self._disk > max(down_to, 0):
@@ -291,23 +365,32 @@ class Outbox(BlockingActor[OutboxMessage]):
         if not self._error:
             log.error("an outbox keeps to memory: %s", error)
         self._error = str(error)
+        self._untidy.set()
+
+    def _waiting(self) -> int:
+        return sum(batch.count for batch in self._batches) - self._written_off
+
+    def _hours_left(self) -> float | None:
+        if self._time() - self._marks[1][0] > RATE_WINDOW:
+            self._marks = [self._marks[1], (self._time(), self._added)]
+        since, added_then = self._marks[0]
+        if not (rate := (self._added - added_then) / max(self._time() - since, 1)):
+            return None
+        if self._error or (self._room <= 0 and not self._disk):
+            left: float = MOST_MEMORY_BYTES - self._memory
+        else:
+            left = min(self._capacity - self._disk, self._room) / self._compression
+        return round(max(left, 0) / rate / 3600, 2)
 
     def _status(self) -> OutboxStatus:
-        since, added_then = self._marks[0]
-        trouble = self._trouble if self._time() < self._troubled_until else ""
-        rate = (self._added - added_then) / max(self._time() - since, 1)
-        if self._error:
-            seconds_left = max(MOST_MEMORY_BYTES - self._memory, 0) / rate if rate else None
-        else:
-            seconds_left = max(self._capacity - self._disk, 0) / (rate * self._compression) if rate else None
         return OutboxStatus(
-            messages=sum(batch.count for batch in self._batches),
+            messages=self._waiting(),
             disk_bytes=self._disk,
             memory_bytes=self._memory,
             capacity_bytes=self._capacity,
             fill_percent=round(100 * self._disk / self._capacity, 1),
-            hours_left=None if seconds_left is None else round(seconds_left / 3600, 2),
+            hours_left=self._hours_left(),
             sent=self._sent,
             dropped=self._dropped,
-            error=self._error or trouble,
+            error=self._error or (self._trouble if self._time() < self._troubled_until else ""),
         )

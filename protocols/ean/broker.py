@@ -1,12 +1,13 @@
 """One connection to a broker, the same for MQTT and NATS. It does not reconnect: its owner makes another."""
 
 import asyncio
-import ssl
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 from fieldhand.config.gateway import BrokerAddress, Uplink
+from fieldhand.protocols.ean.aversions import Aversions
+from fieldhand.protocols.ean.watchdog import Watchdog, Watched
 
 T = TypeVar("T")
 
@@ -33,6 +34,10 @@ class Incoming(NamedTuple):
 
 
 Handler = Callable[[Incoming], None]
+# By message id, why the broker will never take it.
+Refusals = dict[str, str]
+MOST_DENIALS_SHOWN = 20
+SILENT = "the broker stopped answering"
 
 
 class BrokerError(Exception):
@@ -40,7 +45,11 @@ class BrokerError(Exception):
 
 
 class TooLarge(Exception):
-    """The broker has said that it takes no message of this size."""
+    """The broker has said, or shown, that it takes no message of this size."""
+
+
+class Denied(Exception):
+    """The broker has shown that it takes no message on this topic."""
 
 
 class NotKept(Exception):
@@ -55,7 +64,13 @@ class Broker(ABC):
         self.refused = False
         # Topics that its access rules have been seen to bar.
         self.denied: list[str] = []
+        # Something came from it, even if the connection was not completed.
+        self.has_answered = False
+        # Of a small request on the idle link, once one has been timed.
+        self.round_trip = float("inf")
+        # What it has shown of itself, for the owner to pass on to the next connection.
         self.most_qos = 2
+        self.aversions = Aversions()
         # Its result is the reason.
         self.lost: asyncio.Future[str] = asyncio.get_running_loop().create_future()
 
@@ -75,15 +90,17 @@ class Broker(ABC):
         return
 
     async def publish_to_keep(self, message: Outgoing) -> None:
+        """May raise `Denied`, where `publish` only adds to `denied`."""
         await self.publish(message)
 
     @abstractmethod
     async def confirmed(self) -> None:
         """Returns once the broker has acknowledged all that was published before the call."""
 
-    async def kept(self) -> None:
-        """Like `confirmed`, for `publish_to_keep`. May raise `NotKept`."""
+    async def kept(self, messages: Sequence[Outgoing]) -> Refusals:
+        """Like `confirmed`, for what went to `publish_to_keep` since the last call. May raise `NotKept`."""
         await self.confirmed()
+        return {}
 
     def cluster(self) -> list[BrokerAddress]:
         """The other nodes that this one has named."""
@@ -97,14 +114,8 @@ class Broker(ABC):
         username = self.settings.username or self.address.username or first.username
         return username, self.settings.password or self.address.password or first.password
 
-    def _tls_context(self) -> ssl.SSLContext | None:
-        """The files are read at each connection, so that a renewed certificate needs no restart."""
-        if not self.address.encrypted:
-            return None
-        context = ssl.create_default_context(cafile=self.settings.ca_file or None)
-        if self.settings.cert_file:
-            context.load_cert_chain(self.settings.cert_file, self.settings.key_file, password="")
-        return context
+    def _watch(self, link: Watched) -> None:
+        Watchdog(link, self.lost, lambda: self._lose(SILENT)).tick()
 
     def _lose(self, reason: str) -> None:
         if not self.lost.done():

@@ -8,6 +8,7 @@ import asyncio
 from collections.abc import Callable
 from typing import cast
 
+from fieldhand.protocols.ean import tls
 from fieldhand.protocols.ean.messages import MOST_REQUEST_BYTES
 
 # Room for the largest request with its topic. A longer packet is cut here, which leaves it still too long.
@@ -27,6 +28,8 @@ class StandInSocket(asyncio.Protocol):
         self._lose = lose
         self._loop = asyncio.get_running_loop()
         self.transport: asyncio.Transport | None = None
+        self.reads = 0
+        self.was_closed = False
         self._arriving = bytearray()
         self._to_skip = 0
         self._packet = bytearray()
@@ -36,9 +39,11 @@ class StandInSocket(asyncio.Protocol):
         self.transport = cast(asyncio.Transport, transport)
 
     def connection_lost(self, exc: Exception | None) -> None:
-        self._lose(str(exc or "the broker closed the connection"))
+        self.was_closed = True
+        self._lose((exc and tls.explain(exc)) or "the broker closed the connection")
 
     def data_received(self, data: bytes) -> None:
+        self.reads += 1
         self._arriving += data
         while self._next_packet():
             while self._packet:
