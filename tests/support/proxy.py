@@ -3,6 +3,8 @@
 import select
 import socket
 import threading
+import time
+from collections import deque
 from contextlib import AbstractContextManager, suppress
 
 
@@ -15,6 +17,7 @@ class Proxy(AbstractContextManager):
         self.sent = []
         self.connections = 0
         self._open = []
+        self.shape()
         self._flowing = threading.Event()
         self.restore()
         self._acceptor = threading.Thread(target=self._accept, daemon=True)
@@ -30,6 +33,10 @@ class Proxy(AbstractContextManager):
         self._refusing = self._swallowing_requests = self._swallowing_replies = False
         self._trigger = None
         self._flowing.set()
+
+    def shape(self, bytes_per_second=None, delay=0.0):
+        """Makes each direction slow and long. What does not fit waits, as in a modem's buffer."""
+        self._rate, self._delay = bytes_per_second, delay
 
     def cut(self):
         """Ends every connection, and each new one at once."""
@@ -66,15 +73,15 @@ class Proxy(AbstractContextManager):
             self.connections += 1
             for end in (client, server):
                 end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            lanes = {client: _Lane(lambda data: self._pass_request(data, server))}
+            lanes[server] = _Lane(lambda data: self._swallowing_replies or client.sendall(data))
             while True:
-                for source in select.select([client, server], [], [])[0]:
+                waits = [wait for lane in lanes.values() if (wait := lane.deliver()) is not None]
+                for source in select.select([client, server], [], [], min(waits, default=None))[0]:
                     self._flowing.wait()
                     if not (data := source.recv(1 << 16)):
                         return
-                    if source is client:
-                        self._pass_request(data, server)
-                    elif not self._swallowing_replies:
-                        client.sendall(data)
+                    lanes[source].take(data, self._rate, self._delay)
 
     def _pass_request(self, data, server):
         if (trigger := self._trigger) and trigger(data):
@@ -82,3 +89,28 @@ class Proxy(AbstractContextManager):
         if not self._swallowing_requests:
             server.sendall(data)
         self.sent.append(data)
+
+
+class _Lane:
+    """One direction of a connection."""
+
+    def __init__(self, send):
+        self._send = send
+        self._under_way = deque()
+        self._free_at = 0.0
+
+    def take(self, data, rate, delay):
+        step = 1400 if rate else len(data)
+        for at in range(0, len(data), step):
+            packet = data[at : at + step]
+            self._free_at = max(self._free_at, time.monotonic()) + (len(packet) / rate if rate else 0)
+            self._under_way.append((self._free_at + delay, packet))
+        self.deliver()
+
+    def deliver(self):
+        """Passes on what is due, and returns the time until the next is."""
+        while self._under_way:
+            if (wait := self._under_way[0][0] - time.monotonic()) > 0:
+                return wait
+            self._send(self._under_way.popleft()[1])
+        return None
