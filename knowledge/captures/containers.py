@@ -8,6 +8,7 @@ import dpkt
 from dpkt import pcap, pcapng
 
 from fieldhand.config.errors import Invalid
+from fieldhand.protocols.tapping.layers import LONGEST_FRAME
 
 # Unix seconds, the link type and the bytes.
 Packet = tuple[float, int, bytes]
@@ -19,7 +20,6 @@ _PCAP_MAGICS = {
 }
 _SECTION = pcapng.PCAPNG_BT_SHB.to_bytes(4)
 _BYTE_ORDERS = {pcapng.BYTE_ORDER_MAGIC.to_bytes(4): ">", pcapng.BYTE_ORDER_MAGIC.to_bytes(4, "little"): "<"}
-LONGEST_FRAME = 1 << 18
 _LONGEST_RECORD = 4 << 20
 _MOST_INTERFACES = 4096
 # The upper bits of a pcap's link type say whether frames end in a checksum.

@@ -6,9 +6,9 @@ from fieldhand.config.gateway import join_host
 from fieldhand.knowledge.captures import signatures
 from fieldhand.knowledge.captures.findings import MOST_ENDPOINTS, UNKNOWN, Findings
 from fieldhand.knowledge.captures.identification import Decoder, Event, identify, is_customary
-from fieldhand.knowledge.captures.layers import TCP, Endpoint
 from fieldhand.protocols.modbus.sniffing.recording import Recorder
 from fieldhand.protocols.modbus.sniffing.sniffer import Sniffer
+from fieldhand.protocols.tapping.layers import TCP, Endpoint
 
 # A trial is made on this much, and repeated a few times, since a serial server may begin with a greeting.
 _TRIAL_EVENTS, _TRIAL_BYTES, _MOST_TRIALS = 16, 4096, 8

@@ -3,11 +3,11 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from fieldhand.knowledge.captures.layers import TCP, UDP
 from fieldhand.protocols.modbus.sniffing.pairing import Counts
 from fieldhand.protocols.modbus.sniffing.rtu import RtuSniffer
 from fieldhand.protocols.modbus.sniffing.sniffer import Sniffer
 from fieldhand.protocols.modbus.sniffing.tcp import TcpSniffer
+from fieldhand.protocols.tapping.layers import TCP, UDP
 
 SERIAL = "modbus-rtu"
 _CUSTOMARY_PORT = 502

@@ -7,9 +7,9 @@ from typing import NamedTuple
 from fieldhand.knowledge.captures.conversation import Conversation, Known
 from fieldhand.knowledge.captures.findings import UNKNOWN, Findings
 from fieldhand.knowledge.captures.identification import Decoder
-from fieldhand.knowledge.captures.layers import ACK, FIN, SYN, TCP, dissect, endpoints
-from fieldhand.knowledge.captures.reassembly import Reassembler
 from fieldhand.knowledge.captures.signatures import ETHER_TYPES
+from fieldhand.protocols.tapping.layers import ACK, FIN, SYN, TCP, dissect, endpoints
+from fieldhand.protocols.tapping.reassembly import Reassembler
 
 _MOST_FLOWS = 2048
 _MOST_UNKNOWN_FRAMES = 200

@@ -12,9 +12,9 @@ from fieldhand.knowledge.captures import containers
 from fieldhand.knowledge.captures.content import BLOCK, Content
 from fieldhand.knowledge.captures.findings import UNKNOWN, Findings
 from fieldhand.knowledge.captures.identification import DECODERS, SERIAL
-from fieldhand.knowledge.captures.layers import NETWORK_LINKS, SERIAL_LINKS
 from fieldhand.knowledge.captures.network import Network, Unnamed
 from fieldhand.knowledge.captures.serial_line import SerialLine
+from fieldhand.protocols.tapping.layers import NETWORK_LINKS, SERIAL_LINKS
 from fieldhand.protocols.traffic import Traffic
 
 PROTOCOLS = (SERIAL, *(decoder.protocol for decoder in DECODERS))

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
-from fieldhand.knowledge.captures.layers import TCP, UDP
+from fieldhand.protocols.tapping.layers import TCP, UDP
 
 
 class Signature(NamedTuple):

@@ -12,7 +12,7 @@ from contextlib import ExitStack, closing, contextmanager
 import pytest
 
 from fieldhand.knowledge.captures import read_capture
-from fieldhand.knowledge.captures.listeners import SerialListener
+from fieldhand.protocols.tapping.listeners import SerialListener
 from fieldhand.ui_api.cli.main import main
 from tests.support.captures import mbap, mispaired, polls, rtu
 

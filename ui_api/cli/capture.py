@@ -17,7 +17,7 @@ from fieldhand.config import scalars
 from fieldhand.config.errors import Invalid
 from fieldhand.knowledge.captures.containers import PcapWriter
 from fieldhand.knowledge.captures.content import LARGEST_CAPTURE
-from fieldhand.knowledge.captures.listeners import InterfaceListener, Listener, SerialListener
+from fieldhand.protocols.tapping.listeners import InterfaceListener, Listener, SerialListener
 from fieldhand.ui_api.cli.output import print_json
 
 _EXAMPLES = """examples:

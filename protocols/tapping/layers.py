@@ -8,6 +8,7 @@ from ipaddress import ip_address
 from typing import NamedTuple
 
 ETHERNET, LINUX_COOKED, LINUX_COOKED_2, RAW_IP, FIRST_USER_LINK, RTAC_SERIAL = 1, 113, 276, 101, 147, 250
+LONGEST_FRAME = 1 << 18
 TCP, UDP = 6, 17
 FIN, SYN, ACK = 0x01, 0x02, 0x10
 # Where each link type has its EtherType, and where its payload begins.

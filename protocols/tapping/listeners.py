@@ -8,11 +8,12 @@ import struct
 import termios
 import time
 from collections.abc import Collection
+from contextlib import suppress
 from typing import Protocol
 
 from fieldhand.config.errors import Invalid, quote, suggest
-from fieldhand.knowledge.captures import layers
-from fieldhand.knowledge.captures.containers import LONGEST_FRAME
+from fieldhand.protocols.tapping import layers
+from fieldhand.protocols.tapping.kernel_filter import keep_only
 
 # From Linux's headers; Python does not name them all.
 _EVERY_PROTOCOL, _SOL_PACKET, _ADD_MEMBERSHIP, _PROMISCUOUS, _STATISTICS, _TIMESTAMP = 3, 263, 1, 1, 6, 29
@@ -51,7 +52,7 @@ class InterfaceListener:
             # With protocol 0 it hears nothing until it is bound, and so nothing of other interfaces.
             self._socket = socket.socket(socket.AF_PACKET, socket.SOCK_RAW | socket.SOCK_NONBLOCK, 0)
         except PermissionError:
-            raise OSError(
+            raise PermissionError(
                 f"{name}: listening on an interface needs root or the CAP_NET_RAW capability; "
                 "run this with sudo, or record with tcpdump or Wireshark"
             ) from None
@@ -65,6 +66,9 @@ class InterfaceListener:
             membership = struct.pack("iHH8x", indexes[name], _PROMISCUOUS, 0)
             self._socket.setsockopt(_SOL_PACKET, _ADD_MEMBERSHIP, membership)
 
+    def narrow_to(self, server: layers.Endpoint) -> None:
+        keep_only(self._socket, server)
+
     def fileno(self) -> int:
         return self._socket.fileno()
 
@@ -73,7 +77,7 @@ class InterfaceListener:
         for _ in range(_MOST_AT_ONCE):
             try:
                 frame, notes, _, sender = self._socket.recvmsg(
-                    LONGEST_FRAME, socket.CMSG_SPACE(_TIMEVAL.size)
+                    layers.LONGEST_FRAME, socket.CMSG_SPACE(_TIMEVAL.size)
                 )
             except BlockingIOError:
                 break
@@ -105,7 +109,15 @@ class SerialListener:
 
     link = layers.FIRST_USER_LINK
 
-    def __init__(self, device: str, baud_rate: int = 9600, parity: str = "N", stop_bits: int = 1) -> None:
+    def __init__(
+        self,
+        device: str,
+        baud_rate: int = 9600,
+        parity: str = "N",
+        stop_bits: int = 1,
+        *,
+        rts_sends_high: bool = True,
+    ) -> None:
         if not baud_rate or not (speed := getattr(termios, f"B{baud_rate}", 0)):
             raise Invalid(f"{baud_rate} is not a standard speed, such as 9600, 19200 or 115200")
         framing = termios.CS8 | _PARITIES[parity] | termios.CSTOPB * (stop_bits == 2)
@@ -115,6 +127,10 @@ class SerialListener:
             # Two readers of one port each get some of its bytes.
             fcntl.flock(self._descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
             self._set_raw(speed, framing)
+            # Linux raises RTS on any opening. A pty has no such pin.
+            with suppress(OSError):
+                to_receive = termios.TIOCMBIC if rts_sends_high else termios.TIOCMBIS
+                fcntl.ioctl(self._descriptor, to_receive, struct.pack("I", termios.TIOCM_RTS))
         except (OSError, termios.error) as error:
             self.close()
             hints = {

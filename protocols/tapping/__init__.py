@@ -1,0 +1,1 @@
+"""Hearing traffic without taking part, for captures and listen-only channels alike."""
