@@ -37,6 +37,7 @@ class Station:
         self.revision = next(_revisions)
         self.driver: AnyDriver = find_driver(channel.protocol)
         self.why_offline = self.driver.why_offline(channel.config)
+        self.only_listens = self.driver.only_listens(channel.config)
         self.enabled = channel.enable and device.enable
 
     def is_same(self, channel: AnyChannel, device: AnyDevice) -> bool:
@@ -123,6 +124,12 @@ class Site:
         if named:
             raise UnknownDevice(f"{named[0].id} is on channel {named[0].channel.id}, not {quote(channel_id)}")
         raise UnknownDevice(f"no device {quote(reference)}; {suggest(reference, self.stations)}")
+
+    def sending(self, drivers: Iterable[AnyDriver]) -> list[AnyDriver]:
+        """Those of the drivers whose family has a channel here that does more than listen."""
+        in_use = ((find_driver(channel.protocol), channel.config) for channel in self.channels.values())
+        families = {driver.family for driver, settings in in_use if not driver.only_listens(settings)}
+        return [driver for driver in drivers if driver.family in families]
 
     def find_channel(self, channel_id: str) -> AnyChannel:
         if channel_id not in self.channels:

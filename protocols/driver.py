@@ -1,7 +1,7 @@
 """What a southbound protocol gives the gateway: a `Driver`, its `Connection`s and their `Session`s."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Literal
 
 from msgspec import Struct
@@ -28,6 +28,13 @@ FaultCode = Literal[
 ]
 # The read itself worked, though it gave no value.
 VALUE_FAULTS: frozenset[FaultCode] = frozenset(("sentinel", "invalid", "scale_factor"))
+LISTENS_ONLY = "the channel only listens to another master, and sends nothing"
+STALE_AFTER_INTERVALS, STALE_GRACE = 3, 1.0
+
+
+def lifetime(pace: float, stale_after: float | None) -> float:
+    """How long a value stays good that is read every `pace` seconds."""
+    return stale_after or STALE_AFTER_INTERVALS * pace + STALE_GRACE
 
 
 class Fault(Struct, frozen=True, array_like=True):
@@ -36,6 +43,13 @@ class Fault(Struct, frozen=True, array_like=True):
 
     def __str__(self) -> str:
         return f"{self.code}: {self.detail}"
+
+
+class Part(Struct, array_like=True, gc=False):
+    """The positions in a scan group that a reading covers, and the seconds for which it stays good."""
+
+    positions: list[int]
+    lifetime: float
 
 
 class Reading(Struct, array_like=True, gc=False):
@@ -47,6 +61,8 @@ class Reading(Struct, array_like=True, gc=False):
     values: list[Value | None]
     faults: dict[int, Fault]
     offline: str = ""
+    # Set by a `PassiveSession`, which gets a group's points at different times.
+    part: Part | None = None
 
     @classmethod
     def unreachable(cls, count: int, reason: str) -> "Reading":
@@ -91,6 +107,27 @@ class Session(ABC):
     def close(self) -> None: ...
 
 
+# Takes a scan group's number, when the reading was overheard on the loop's clock, and the reading.
+Hear = Callable[[int, float, Reading], None]
+
+
+class PassiveSession(Session):
+    """A device that another master polls. It is never asked: it tells what it overhears."""
+
+    @abstractmethod
+    def follow(self, hear: Hear) -> None:
+        """Until `close`. Faults that last are told again and again, for a shadow that has restarted."""
+
+    async def poll(self, group: int) -> Reading:
+        raise TypeError(LISTENS_ONLY)
+
+    async def read(self, indexes: Sequence[int], *, urgent: bool = False) -> Reading:
+        raise TypeError(LISTENS_ONLY)
+
+    async def write(self, index: int, value: Value, deadline: float) -> None:
+        raise NotWritten(LISTENS_ONLY)
+
+
 class Connection(ABC):
     """One wire. It connects when first needed, and again whenever it is lost."""
 
@@ -123,6 +160,10 @@ class Driver(Descriptor[ChannelT, DeviceT, PointT]):
     def why_offline(self, settings: ChannelT) -> str:
         """Not empty for a channel that is only a placeholder, and must not be connected."""
         return ""
+
+    def only_listens(self, settings: ChannelT) -> bool:
+        """Whether the channel never sends. Its sessions are then `PassiveSession`s."""
+        return False
 
     def may_be(self, device: Device[DeviceT, PointT], found: dict[str, Any]) -> bool:
         """Whether something that `discover` found on this device's wire could be this device."""

@@ -60,4 +60,5 @@ def scan_capabilities(
         timeout=DEVICE_TIMEOUT,
         driver_command="ScanDevices",
     )
-    return for_each_protocol(unified, ["scan_devices"], [driver for driver in drivers if driver.can_discover])
+    able = [driver for driver in site().sending(drivers) if driver.can_discover]
+    return for_each_protocol(unified, ["scan_devices"], able)

@@ -1,7 +1,7 @@
 """The actor that owns one wire, and polls the devices of every channel on it."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from typing import Any, NamedTuple
 
@@ -13,9 +13,17 @@ from fieldhand.actors.messages import DescribePolling, LiveReading, Polling, Rea
 from fieldhand.actors.scan.messages import Definition, Discover, Discovered, GetDevices, Reconfigure, Wire
 from fieldhand.actors.scan.metronome import Metronome
 from fieldhand.actors.scan.poller import Poller
+from fieldhand.actors.scan.relay import Relay
 from fieldhand.config.devices import AnyDevice
 from fieldhand.protocols.catalog import find_driver
-from fieldhand.protocols.driver import DiscoveryFailed, Expired, NotWritten, OutcomeUnknown, Session
+from fieldhand.protocols.driver import (
+    DiscoveryFailed,
+    Expired,
+    NotWritten,
+    OutcomeUnknown,
+    PassiveSession,
+    Session,
+)
 
 ChannelMessage = Reconfigure | ReadLive | Write | DescribePolling | Discover
 # A driver lets spare work overtake polls once it has waited long, so a crowd of it waits here instead.
@@ -25,7 +33,7 @@ MOST_SPARE_READS = 4
 class _Attached(NamedTuple):
     revision: int
     session: Session
-    pollers: list[Poller]
+    pollers: Sequence[Poller | Relay]
     tasks: list[asyncio.Task[None]]
 
 
@@ -83,6 +91,11 @@ class ChannelActor(Actor[ChannelMessage]):
     def _attach(self, definition: Definition) -> None:
         device: AnyDevice = msgpack.decode(definition.device, type=self._driver.device_type())
         session = self._connection.attach(device)
+        if isinstance(session, PassiveSession):
+            relay = Relay(device.id, definition.revision, self._core)
+            session.follow(relay.hear)
+            self._devices[device.id] = _Attached(definition.revision, session, [relay], [])
+            return
         pollers = [
             Poller(device.id, definition.revision, *group) for group in enumerate(device.scan_groups())
         ]

@@ -46,6 +46,6 @@ def point_capabilities(reading: Reading, writing: Writing, drivers: list[AnyDriv
     )
     return [
         *for_each_protocol(read, ["read_point", "read_holding_register"], drivers),
-        *for_each_protocol(write, ["write_point", "write_register"], drivers),
+        *for_each_protocol(write, ["write_point", "write_register"], writing.site().sending(drivers)),
         *for_each_protocol(listing, ["list_points"], drivers),
     ]

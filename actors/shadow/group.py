@@ -5,11 +5,10 @@ from itertools import compress, count
 from operator import ne
 
 from fieldhand.config.devices import Value
-from fieldhand.protocols.driver import Fault, Reading
+from fieldhand.protocols.driver import Fault, Part, Reading, lifetime
 
 UNREAD = Fault("unread", "not read yet")
 STALE = Fault("stale", "no sample has come in time")
-STALE_AFTER_INTERVALS, STALE_GRACE = 3, 1.0
 _NEVER = float("inf")
 
 
@@ -32,6 +31,8 @@ class GroupShadow:
         # Points whose sample time is not the group's: read alone since, or without a value since.
         self._own_times: dict[int, float | None] = dict.fromkeys(range(size))
         self._ahead: dict[int, float] = {}
+        # Of overheard points, which each come at the other master's pace.
+        self._own_lifetimes: dict[int, float] = {}
 
     def time_of(self, position: int) -> float | None:
         """When the point last had a value."""
@@ -66,6 +67,22 @@ class GroupShadow:
         self.expires = min(self.expires, at + self._lifetime())
         return self._replace(values, faults)
 
+    def take_part(self, reading: Reading, part: Part, at: float) -> list[int]:
+        """Points that were overheard. With two masters, news can be older than what is known."""
+        values, faults, times = self.values.copy(), self.faults.copy(), self._own_times
+        for place, (position, value) in enumerate(zip(part.positions, reading.values, strict=True)):
+            if at < (times.get(position) or 0):
+                continue
+            values[position] = value
+            if value is None:
+                faults[position] = reading.faults[place]
+            else:
+                times[position], self._own_lifetimes[position] = at, part.lifetime
+                faults.pop(position, None)
+        if len(reading.faults) < len(reading.values):
+            self.expires = min(self.expires, at + part.lifetime)
+        return self._replace(values, faults)
+
     def lose_all(self, fault: Fault) -> list[int]:
         positions = range(len(self.values))
         self._own_times = {position: self.time_of(position) for position in positions}
@@ -73,18 +90,18 @@ class GroupShadow:
 
     def expire(self, now: float) -> list[int]:
         values, faults = self.values.copy(), self.faults.copy()
-        self.expires = _NEVER
+        self.expires, usual = _NEVER, self._lifetime()
         for position in range(len(values)):
             if position not in faults:
                 at = self.time_of(position) or 0
-                if (expires := at + self._lifetime()) > now:
+                if (expires := at + self._own_lifetimes.get(position, usual)) > now:
                     self.expires = min(self.expires, expires)
                 else:
                     values[position], faults[position], self._own_times[position] = None, STALE, at
         return self._replace(values, faults)
 
     def _lifetime(self) -> float:
-        return self._stale_after or STALE_AFTER_INTERVALS * self._pace + STALE_GRACE
+        return lifetime(self._pace, self._stale_after)
 
     def _keep_newer(
         self, values: list[Value | None], faults: dict[int, Fault], at: float

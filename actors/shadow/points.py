@@ -13,6 +13,7 @@ from fieldhand.actors.messages import Look, PointState, Quality, ReadLive, quali
 from fieldhand.actors.shadow.shadow import Absorb
 from fieldhand.actors.site import Site, Station
 from fieldhand.config.devices import Point, Value
+from fieldhand.protocols.driver import LISTENS_ONLY
 from fieldhand.protocols.ean.messages import Code, Token
 
 PointReference = Annotated[Token | int, Meta(description="A point's id, address or name")]
@@ -68,7 +69,7 @@ class Points:
         self, station: Station, indexes: list[int], deadline: float, *, urgent: bool = False
     ) -> list[PointState]:
         """Asks the device, and lets the shadow know. `indexes` holds no repeats."""
-        require_enabled(station)
+        require_askable(station)
         live = await self.scanners.ask(ReadLive(station.id, station.revision, indexes, deadline, urgent))
         if live.reading is None:
             raise TimeoutError
@@ -81,6 +82,8 @@ class Points:
         return PointValue(point.id, address, value, quality_of(fault), timestamp, source, *extras)
 
 
-def require_enabled(station: Station) -> None:
+def require_askable(station: Station) -> None:
     if not station.enabled:
         raise CapabilityError(Code.FAILED, f"{station.id} is disabled")
+    if station.only_listens:
+        raise CapabilityError(Code.FAILED, f"{station.id} cannot be asked or written: {LISTENS_ONLY}")

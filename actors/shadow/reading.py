@@ -85,9 +85,10 @@ class Reading:
         wanted, defined = _wanted(station, arguments), station.device.points
         indexes = list({index: None for index, _ in wanted})
         states: dict[int, PointState] = {}
-        if arguments.shadow_only:
+        from_shadow = not arguments.live or arguments.prefer_shadow
+        if arguments.shadow_only or (from_shadow and station.only_listens):
             states = dict(zip(indexes, await points.look(station, indexes), strict=True))
-        elif not arguments.live or arguments.prefer_shadow:
+        elif from_shadow:
             looked = zip(indexes, await points.look(station, indexes), strict=True)
             states = {index: state for index, state in looked if state.fresh}
             self.shadow_hits += len(states)
@@ -109,7 +110,9 @@ class Reading:
                 for i, address in wanted
             ],
         )
-        for index, state in live.items():
+        # Where nobody can be asked, the shadow's word is the last.
+        final = states if station.only_listens and not arguments.shadow_only else live
+        for index, state in final.items():
             if state.fault and state.fault.code not in VALUE_FAULTS:
                 raise CapabilityError(Code.FAILED, f"{station.id}/{defined[index].id}: {state.fault}", result)
         return result

@@ -8,6 +8,7 @@ from fieldhand.config.devices import Point, Value
 
 # 0.3 - 0.2 is a hair under 0.1.
 _ROUNDING = 1 - 1e-9
+_MOST_PARTS = 1024
 
 
 class Reporter:
@@ -18,6 +19,7 @@ class Reporter:
         # The nearest poll carries it. The first one after would be a whole interval late half the time.
         self._heartbeat = heartbeat - interval / 2 if heartbeat else float("inf")
         self._heartbeat_at = 0.0
+        self._part_heartbeats: dict[tuple[int, ...], float] = {}
         self._always = [at for at, point in enumerate(points) if point.report_mode == "cycle"]
         self._deadbands = {
             at: point.deadband * _ROUNDING for at, point in enumerate(points) if point.deadband
@@ -31,9 +33,7 @@ class Reporter:
             self._heartbeat_at = polled_at + self._heartbeat
             chosen = None
         else:
-            chosen = (
-                [at for at in changed if self._matters(at, group.values[at])] if self._deadbands else changed
-            )
+            chosen = self._past_deadbands(group, changed)
             if self._always and polled_at is not None:
                 chosen = sorted({*chosen, *self._always})
             if len(chosen) == len(self.ids):
@@ -41,8 +41,30 @@ class Reporter:
         self._remember(group, chosen)
         return chosen
 
+    def choose_of_part(
+        self, group: GroupShadow, changed: list[int], positions: list[int], at: float
+    ) -> list[int] | None:
+        """Never the rest of the group, whose older values would go out under this part's time."""
+        if at >= self._part_heartbeats.get(key := tuple(positions), 0.0):
+            if len(self._part_heartbeats) >= _MOST_PARTS:
+                self._part_heartbeats.clear()
+            self._part_heartbeats[key] = at + self._heartbeat
+            due = positions
+        else:
+            due = list(set(self._always).intersection(positions)) if self._always else []
+        chosen = self._past_deadbands(group, changed)
+        if due:
+            current = (p for p in due if p in group.faults or group.time_of(p) == at)
+            chosen = sorted({*chosen, *current})
+        self._remember(group, chosen)
+        return None if len(chosen) == len(self.ids) else chosen
+
     def choose_all_next(self) -> None:
         self._heartbeat_at = 0.0
+        self._part_heartbeats.clear()
+
+    def _past_deadbands(self, group: GroupShadow, changed: list[int]) -> list[int]:
+        return [at for at in changed if self._matters(at, group.values[at])] if self._deadbands else changed
 
     def _matters(self, position: int, value: Any) -> bool:
         if value is None or position in self._shown_null or position not in self._deadbands:

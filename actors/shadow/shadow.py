@@ -100,14 +100,21 @@ class Shadow(Actor[ShadowMessage]):
         if sample.sequence > group.sequence + 1 > 1:
             self._lost_samples += sample.sequence - group.sequence - 1
         group.sequence = sample.sequence
-        changed = group.take_poll(reading, sample.at, 0.0 if reading.offline else sample.took)
         if reading.offline:
-            self._report(sample.group, changed, sample.at, polled=False)
+            self._report(sample.group, group.take_poll(reading, sample.at, 0.0), sample.at, polled=False)
             self._go_offline(reading.offline, sample.at)
         else:
             if self._state != "online":
                 self._set_state("online", "")
-            self._report(sample.group, changed, sample.at, polled=True)
+            if part := reading.part:
+                changed = group.take_part(reading, part, sample.at)
+                chosen = self._reporters[sample.group].choose_of_part(
+                    group, changed, part.positions, sample.at
+                )
+                self._publish(sample.group, chosen, sample.at)
+            else:
+                changed = group.take_poll(reading, sample.at, sample.took)
+                self._report(sample.group, changed, sample.at, polled=True)
         if group.expires < self._timer_at:
             self._watch_age(group.expires)
 
@@ -157,9 +164,12 @@ class Shadow(Actor[ShadowMessage]):
         self._own.tell(_Expire())
 
     def _report(self, number: int, changed: list[int], at: float, *, polled: bool) -> None:
-        group, reporter = self._groups[number], self._reporters[number]
-        chosen = reporter.choose(group, changed, at if polled else None)
+        chosen = self._reporters[number].choose(self._groups[number], changed, at if polled else None)
+        self._publish(number, chosen, at)
+
+    def _publish(self, number: int, chosen: list[int] | None, at: float) -> None:
         if chosen is None or chosen:
+            group, reporter = self._groups[number], self._reporters[number]
             whole = chosen is None and len(self._groups) == 1
             columns = reporter.ids, group.values, group.faults
             quality = self._worst_quality()

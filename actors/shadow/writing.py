@@ -15,7 +15,7 @@ from fieldhand.actors.shadow.points import (
     PointReference,
     Points,
     PointValue,
-    require_enabled,
+    require_askable,
 )
 from fieldhand.actors.shadow.setpoints import check_setpoint
 from fieldhand.actors.shadow.shadow import Absorb
@@ -89,13 +89,14 @@ class WriteReport(OfDevice, kw_only=True):
 class Writing:
     def __init__(self, points: Points) -> None:
         self._points = points
+        self.site = points.site
 
     def lock(self, call: Call, arguments: WriteArguments) -> str:
         return f"device {self._points.station(call, arguments).id}"
 
     async def write(self, call: Call, arguments: WriteArguments) -> WriteReport:
         station = self._points.station(call, arguments)
-        require_enabled(station)
+        require_askable(station)
         results: list[EntryResult] = []
         touched: dict[int, EntryResult] = {}
         for number, entry in enumerate(arguments.entries()):

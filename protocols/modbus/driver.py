@@ -2,6 +2,7 @@
 
 import os
 from abc import abstractmethod
+from ipaddress import ip_address
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
@@ -10,7 +11,7 @@ from msgspec import structs
 from fieldhand.config.errors import Invalid, quote
 from fieldhand.config.gateway import join_host
 from fieldhand.config.scalars import spell_duration
-from fieldhand.protocols.driver import Connection, Driver, Session
+from fieldhand.protocols.driver import LISTENS_ONLY, Connection, Driver, Session
 from fieldhand.protocols.modbus import discovery
 from fieldhand.protocols.modbus.address import parse_address
 from fieldhand.protocols.modbus.codec import codec_for
@@ -68,9 +69,16 @@ class ModbusDriver(Driver[S, DeviceSettings, ModbusPoint]):
     def link(self, settings: S) -> Link: ...
 
     def connect(self, settings: S) -> Connection:
+        if settings.listen:
+            from fieldhand.protocols.modbus.listening.connection import ListeningConnection
+
+            return ListeningConnection(settings)
         link = self.link(settings)
         link.take_over()
         return ModbusConnection(link)
+
+    def only_listens(self, settings: S) -> bool:
+        return settings.listen
 
     def link_settings(self, settings: S) -> dict[str, object]:
         not_of_the_link = {*Dialect.__struct_fields__, "host", "port"}
@@ -87,6 +95,8 @@ class ModbusDriver(Driver[S, DeviceSettings, ModbusPoint]):
 
     def check_point(self, channel: S, device: DeviceSettings, point: ModbusPoint) -> ModbusPoint:
         point = check_point(device, point)
+        if channel.listen and point.writable:
+            raise Invalid(f"{LISTENS_ONLY}; write readwrite: R", "readwrite")
         if self.ends_in_serial_line and device.slave_id == 0:
             codec = codec_for(item_for(point, 0).layout)
             if point.readable:
@@ -114,6 +124,15 @@ class ModbusDriver(Driver[S, DeviceSettings, ModbusPoint]):
         ]
 
 
+def _overheard_host(settings: NetworkSettings, host: str, key: str) -> str:
+    if not settings.interface:
+        raise Invalid("name the interface that the traffic is mirrored to, such as interface: eth1", "listen")
+    try:
+        return str(ip_address(host))
+    except ValueError:
+        raise Invalid("a listening channel looks up no names; give the device's IP address", key) from None
+
+
 class _NetworkDriver(ModbusDriver[N]):
     scheme: str
 
@@ -135,6 +154,12 @@ class _NetworkDriver(ModbusDriver[N]):
             raise Invalid(f"a {self.protocol} URL begins with {self.scheme}://", given[0])
         if port and settings.port and port != settings.port:
             raise Invalid(f"{given[0]} says port {port}; remove one", "port")
+        if settings.listen:
+            host = _overheard_host(settings, host, given[0])
+        elif settings.interface:
+            raise Invalid(
+                "only a listening channel has an interface; add listen: true, or remove it", "interface"
+            )
         return structs.replace(settings, host=host, port=port or settings.port or 502, address="", url="")
 
     def wire(self, settings: N) -> str:

@@ -38,6 +38,7 @@ class Dialect(Settings, frozen=True, kw_only=True):
 
 
 class LinkSettings(Dialect, frozen=True, kw_only=True):
+    listen: bool = False
     timeout: Annotated[Milliseconds, Meta(ge=0.005, le=60)] = 2.0
     connect_pause: _Pause = 0.0
     request_gap: Annotated[_Pause, Meta(extra={"aliases": ["instructionInterval"]})] = 0.0
@@ -48,6 +49,7 @@ class NetworkSettings(LinkSettings, frozen=True, kw_only=True):
     host: Annotated[str, Meta(extra={"aliases": ["ip"]})] = ""
     port: Port | None = None
     address: str = ""
+    interface: str = ""
 
 
 class RtuOverTcpSettings(NetworkSettings, frozen=True, kw_only=True):

@@ -25,6 +25,8 @@ def run(arguments: argparse.Namespace) -> int:
         columns = ("id", "written_address", "address", "datatype", "byte_order", "scale", "unit", "readwrite")
         headers = ("point", "written as", "wire address", "type", "order", "scale", "unit", "access")
         print_table(headers, ([point[column] for column in columns] for point in device["points"]))
+        if device["listen"]:
+            print("  listens only: nothing is sent")
         print("".join(f"  read {read}\n" for read in device["reads"]))
     points, reads = (sum(len(device[part]) for device in devices) for part in ("points", "reads"))
     print(f"{arguments.file} is valid. Devices: {len(devices)}, points: {points}, reads: {reads}.")
@@ -33,6 +35,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _describe(channel: AnyChannel, device: AnyDevice) -> dict[str, Any]:
     driver = find_driver(channel.protocol)
+    listens = driver.only_listens(channel.config)
     shown = ("id", "name", "address", "datatype", "scale", "offset", "unit", "readwrite")
     return {
         "id": device.id,
@@ -46,5 +49,6 @@ def _describe(channel: AnyChannel, device: AnyDevice) -> dict[str, Any]:
             | {"byte_order": getattr(point, "byte_order", None)}
             for point in device.points
         ],
-        "reads": driver.read_plan(device),
+        "listen": listens,
+        "reads": [] if listens else driver.read_plan(device),
     }

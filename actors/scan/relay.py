@@ -1,0 +1,27 @@
+"""Passes on what is overheard of one device. It stands where the pollers would, and is counted like one."""
+
+from collections import Counter
+from typing import Any
+
+from fieldhand.actors.kernel.message import Ref
+from fieldhand.actors.messages import Sample
+from fieldhand.protocols.driver import Reading
+
+
+class Relay:
+    def __init__(self, device: str, revision: int, samples: Ref[Sample]) -> None:
+        self._device, self._revision, self._samples = device, revision, samples
+        self._sequences: Counter[int] = Counter()
+        self.polls = self.failures = self.failures_in_a_row = 0
+
+    def hear(self, group: int, at: float, reading: Reading) -> None:
+        self._sequences[group] += 1
+        self.polls += 1
+        self.failures += bool(reading.offline)
+        self.failures_in_a_row = self.failures_in_a_row + 1 if reading.offline else 0
+        self._samples.tell(
+            Sample(self._device, self._revision, group, self._sequences[group], at, 0.0, reading)
+        )
+
+    def diagnostics(self) -> dict[str, Any]:
+        return {"listens_only": True, "samples": self.polls, "failures": self.failures}
