@@ -18,7 +18,6 @@ from fieldhand.config.spelling import Node
 _SEPARATORS = ",;\t|"
 _MOST_ROWS_ABOVE_HEADER = 50
 _FIRST_COLUMNS = ("id", "name", "address", "datatype", "scale", "offset", "unit", "readwrite")
-_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "gb18030", "cp1252"]
 # A formula, spaces at an end, or digits that would become another number or a date: 007, 3.10, 1e5, 1-2.
 _NOT_SAFE_AS_TEXT = re.compile(r"'*(?:[=+\-@\s]|(?![1-9]\d{0,10}\Z|0\Z)\d[\d.,:/eE+-]*\Z)|.*\s\Z", re.DOTALL)
 _DECIMAL_COMMA = re.compile(r"[-+]?\d*,\d+(?:[eE][-+]?\d+)?")
@@ -27,17 +26,6 @@ _WHOLE_WITH_DECIMALS = re.compile(r"\d+[.,]0+")
 # Any other unknown column is refused: leaving out a "Multiplier" would give wrong values.
 _FOR_PEOPLE = re.compile(r"(?:remark|comment|note)s?|no\.?|#", re.IGNORECASE)
 _Content = Literal["text", "number", "json", "remark"]
-
-
-def text_of(data: bytes) -> str:
-    import chardet  # its models take more memory than 10,000 points
-
-    try:
-        return data.decode(
-            chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS)["encoding"] or ""
-        )
-    except (LookupError, UnicodeError):
-        raise Invalid("this is not a text file; save the table as CSV UTF-8") from None
 
 
 def write_table(points: list[Node]) -> str:

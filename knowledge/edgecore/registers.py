@@ -6,7 +6,7 @@ from typing import NamedTuple
 from fieldhand.config.errors import quote
 from fieldhand.knowledge.edgecore.export import Entry
 from fieldhand.protocols.modbus import pdu
-from fieldhand.protocols.modbus.address import TABLE_SIZE, Table
+from fieldhand.protocols.modbus.address import TABLE_SIZE, Address, Table
 
 # None is "Custom". As text the digits are function codes, and as numbers they are places in this list.
 _BY_NUMBER: tuple[Table | None, ...] = ("holding", "coil", "discrete", "input", None)
@@ -51,9 +51,20 @@ def locate(point: Entry, base: int) -> Register:
     return Register(table, offset, declared)
 
 
+def table_named(register_type: object) -> Table | None:
+    """None for Custom, and for a name that is not known."""
+    if type(register_type) is int:
+        return _BY_NUMBER[register_type] if 0 <= register_type < len(_BY_NUMBER) else None
+    return TABLES_BY_NAME.get(str(register_type or "").lower())
+
+
+def by_range(number: int) -> Address | None:
+    return next((Address(table, number - zero) for span, table, zero in _RANGES if number in span), None)
+
+
 def _declared_table(point: Entry) -> Table | None:
     if type(number := point.get("register_type")) is int:
-        return _BY_NUMBER[number] if 0 <= number < len(_BY_NUMBER) else None
+        return table_named(number)
     if (name := point.text("register_type").lower()) not in TABLES_BY_NAME:
         point.note("kept", "register_type", f"the Go gateway takes {quote(name)} as holding")
     return TABLES_BY_NAME.get(name, "holding")
@@ -66,9 +77,8 @@ def _by_address(point: Entry, base: int) -> tuple[Table, int]:
         return "holding", 0
     if dash:
         point.note("kept", "address", "of an address a-b only a counts; the type gives the length")
-    for numbers, table, zero in _RANGES:
-        if number in numbers:
-            return table, number - zero
+    if ranged := by_range(number):
+        return ranged.table, ranged.offset
     if number < base:
         point.note("kept", "address", "the address is below the base, and so means offset 0")
     return "holding", max(number - base, 0)

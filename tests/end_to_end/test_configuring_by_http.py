@@ -96,6 +96,65 @@ def test_one_or_several_are_added_changed_and_deleted(api):
     assert api("GET", "/api/channels") == []
 
 
+@pytest.mark.parametrize(
+    ("address", "fields", "value"),
+    [
+        ("5", {"function_code": 3, "format": "Unsigned", "parse_type": "UINT16"}, 5),
+        ("5", {"register_type": 3, "function_code": 4}, 1005),
+        ("5", {"register_type": "3", "function_code": 3}, 5),
+        ("5", {"register_type": ""}, 5),
+        ("5-6", {"datatype": "float32", "parse_type": "INT16", "scale": 0.5}, 2.5),
+        ("30003", {}, 1002),
+        ("input:2", {}, 1002),
+        ("40003", {"register_type": "Input Registers", "function_code": 4}, 1002),
+        ("10002", {"datatype": "bool", "parse_type": "BIT", "function_code": 2}, True),
+        ("3", {"register_type": "Coils (outputs)", "datatype": "bool", "function_code": 1}, True),
+    ],
+)
+def test_a_go_clients_point_reads_what_it_read_there(api, gateway, address, fields, value):
+    api("POST", POINTS, go_point("new", address, **fields))
+    assert gateway.call("read_points", device_id="meter", point_id="new")["values"][0]["value"] == value
+
+
+@pytest.mark.parametrize(
+    "fields", [{"function_code": 4}, {"parse_type": "BCD16"}, {"parse_type": "INT32_SWAP"}, {"format": "Hex"}]
+)
+def test_a_go_key_that_says_something_else_is_refused(api, fields):
+    [problem] = api("POST", POINTS, go_point("new", "5", **fields), 400)["problems"]
+    assert problem["path"] == f"points[0].{next(iter(fields))}"
+
+
+def test_a_go_client_cannot_drop_the_settings_that_it_does_not_know(api):
+    ours = {"byte_order": "CDAB", "max": 9, "withheld": "not yet"}
+    api("POST", POINTS, {"id": "wide", "address": "input:2", "datatype": "uint32"} | ours)
+    sent = go_point("wide", "input:2", datatype="uint32", unit="V")
+    device = api("GET", DEVICE) | {"points": [sent]}
+    for method, path, body in (
+        ("PUT", f"{POINTS}/wide", sent),
+        ("POST", f"{POINTS}/import", {"points": [sent]}),
+        ("PUT", DEVICE, device),
+        ("PUT", CHANNEL, api("GET", CHANNEL) | {"devices": [device]}),
+    ):
+        api(method, path, body)
+        assert api("GET", DEVICE)["points"][-1].items() >= (ours | {"unit": "V"}).items()
+    plain = {"address": "input:2", "datatype": "uint32"}
+    assert not api("PUT", f"{POINTS}/wide", plain).keys() & ours.keys()
+
+
+@pytest.mark.parametrize(
+    ("protocol", "config", "address"),
+    [
+        ("modbus-tcp-simple", {"url": "tcp://127.0.0.1:1", "timeout": 0, "batchSize": 0}, "1"),
+        ("placeholder:s7", None, "DB1.DBW0"),
+    ],
+)
+def test_a_go_clients_whole_channel_is_taken(api, protocol, config, address):
+    storage = {"enable": False, "strategy": "interval", "interval": 1, "max_records": 1000}
+    device = {"name": "d", "interval": 2e9, "storage": storage, "points": [go_point("p", address)]}
+    channel = {"name": "c", "protocol": protocol, "enable": False, "config": config, "devices": [device]}
+    assert api("POST", "/api/channels", channel)["devices"][0]["interval"] == "2s"
+
+
 def test_things_are_stopped_and_started(api):
     for path in (CHANNEL, DEVICE):
         api("POST", f"{path}/stop")

@@ -11,11 +11,12 @@ from starlette.responses import Response
 
 from fieldhand.actors.capabilities.capability import Caller
 from fieldhand.actors.capabilities.door import Door
+from fieldhand.actors.configuration.encodings import text_of
 from fieldhand.actors.configuration.showing import PointExport
 from fieldhand.config.document import MOST_BYTES
 from fieldhand.config.errors import Invalid
 from fieldhand.config.spelling import Node
-from fieldhand.ui_api.api.go_shapes import from_go_channel, from_go_device, from_go_point
+from fieldhand.ui_api.api.go_shapes import from_go_channel, from_go_device, from_go_point, id_of, with_each
 from fieldhand.ui_api.api.routing import (
     Endpoint,
     HttpError,
@@ -83,16 +84,11 @@ class _Asked:
         body = await self.body(_OneOrMany)
         listed = body if isinstance(body, list) else [body]
         await self.call(f"create_{items}", **{items: [*map(translate, listed)]})
-        return [*map(_id_of, listed)], listed is body
+        return [*map(id_of, listed)], listed is body
 
     async def points(self) -> dict[str, Node]:
         ids = {name: self.ids[name] for name in ("channel_id", "device_id")}
         return {point["id"]: point for point in (await self.invoke("config.export_points", ids))["points"]}
-
-
-def _id_of(node: Node) -> str:
-    fields = {key.lower(): str(value).strip() for key, value in node.items() if value is not None}
-    return fields.get("id") or fields.get("name", "")
 
 
 def _done(message: str, outcome: Node) -> Done:
@@ -114,7 +110,9 @@ async def _show_channel(asked: _Asked) -> Any:
 
 
 async def _update_channel(asked: _Asked) -> Any:
-    await asked.call("update_channel", channel=from_go_channel(await asked.body(Node)))
+    await asked.call(
+        "update_channel", channel=from_go_channel(await asked.body(Node), await _show_channel(asked))
+    )
     return await _show_channel(asked)
 
 
@@ -145,7 +143,9 @@ async def _show_device(asked: _Asked) -> Any:
 
 
 async def _update_device(asked: _Asked) -> Any:
-    await asked.call("update_device", device=from_go_device(await asked.body(Node)))
+    await asked.call(
+        "update_device", device=from_go_device(await asked.body(Node), await _show_device(asked))
+    )
     return await _show_device(asked)
 
 
@@ -171,7 +171,8 @@ async def _delete_points(asked: _Asked) -> Done:
 
 
 async def _update_point(asked: _Asked) -> Any:
-    await asked.call("update_point", point=from_go_point(await asked.body(Node)))
+    point, present = await asked.body(Node), (await asked.points()).get(asked.ids["point_id"])
+    await asked.call("update_point", point=from_go_point(point, present))
     return (await asked.points()).get(asked.ids["point_id"])
 
 
@@ -190,15 +191,14 @@ async def _export_points(asked: _Asked) -> Any:
 async def _import_points(asked: _Asked) -> Imported:
     arguments = structs.asdict(query_as(asked.request, ImportQuery))
     if asked.request.headers.get("content-type", "").lower().startswith("text/csv"):
-        from fieldhand.actors.configuration.point_table import text_of
-
         try:
             arguments["csv"] = await asyncio.to_thread(text_of, await read_body(asked.request, MOST_BYTES))
         except Invalid as error:
             raise HttpError(400, str(error)) from None
     else:
         body: PointImport = await asked.body(PointImport)
-        arguments["points"] = [*map(from_go_point, body.points)]
+        present = {"points": (await asked.points()).values()}
+        arguments |= with_each({"points": body.points}, "points", from_go_point, present)
         arguments["replace_mode"] |= bool(body.replace_mode)
     outcome = await asked.call("import_points", **arguments)
     count, verb = outcome["imported"], "checked" if arguments["dry_run"] else "imported"

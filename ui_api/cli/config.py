@@ -10,7 +10,7 @@ from typing import Any
 
 import yaml
 
-from fieldhand.actors.configuration.point_table import text_of
+from fieldhand.actors.configuration.encodings import text_of
 from fieldhand.config import document
 from fieldhand.config.errors import ConfigError, Invalid
 from fieldhand.ui_api.cli.configuring import (

@@ -7,7 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fieldhand.actors.configuration.point_table import read_table, text_of, write_table
+from fieldhand.actors.configuration.encodings import text_of
+from fieldhand.actors.configuration.point_table import read_table, write_table
 from fieldhand.config.convert import convert
 from fieldhand.config.errors import Invalid, Problems
 from fieldhand.config.spelling import spell_settings
@@ -44,6 +45,16 @@ def read(text):
 def test_a_table_as_people_save_it_reads_as_the_clean_one(saved):
     assert read(text_of(saved)) == read(CLEAN)
     assert [(p.name, p.scale) for p in read(CLEAN)] == [("Kühlwasser", 0.1), ("Spannung", 2)]
+
+
+@pytest.mark.parametrize(
+    ("encoding", "name"),
+    [("cp1252", name) for name in ("Größe", "PROTEÇÃO", "tensão", "générée", "°C", "m³/h", "Füße", "µS")]
+    + [("gb18030", name) for name in ("A相", "℃", "电压", "Ua电压", "冷卻水溫度", "1号泵")],
+)
+def test_one_word_is_enough_to_tell_the_encoding(encoding, name):
+    table = f"id,name,address,datatype\nt,{name},40001,int16\n"
+    assert text_of(table.encode(encoding)) == table
 
 
 def test_a_chinese_table_is_read_and_a_workbook_is_refused():
