@@ -33,6 +33,9 @@ _REPAIRED = "the configuration database was damaged and may have lost changes; c
 class ChangeOptions(Struct, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
     dry_run: Annotated[bool, Meta(description="Check it and show the difference, but change nothing")] = False
     note: Annotated[str, Meta(max_length=500, description="Kept with the revision")] = ""
+    expected_revision: Annotated[int, Meta(ge=0, description="Refuse unless this is the latest")] | None = (
+        None
+    )
 
 
 class Outcome(Struct):
@@ -143,6 +146,11 @@ class Configurator:
             if self._doubt:
                 raise CapabilityError(Code.FAILED, f"nothing was done: {self._doubt}")
             await self._apply(self.assembly.configuration)
+        if (expected := options.expected_revision) not in (None, self.revision):
+            raise BadRequest(
+                f"the configuration is at revision {self.revision}, not {expected}, so nothing was done; "
+                "look at it again, and repeat the change"
+            )
         draft = kind(self.assembly, call.caller)
         assembly, edits, outcome = await asyncio.to_thread(_refusing, lambda d: _plan(d, edit), draft)
         # After a repair, any change that is asked for says that someone has looked.

@@ -63,6 +63,7 @@ class _SetAside(Struct):
 
 
 class _Configuration(Struct):
+    revision: int
     from_file: set[str]
     set_aside: list[_SetAside]
     document: dict[str, Any]
@@ -108,13 +109,13 @@ class Applying:
 
     async def _apply(self, call: Call, arguments: ApplyArguments) -> Applied:
         async with self._one_at_a_time:
-            planner, result = await self._plan(call, arguments)
+            planner, result, seen = await self._plan(call, arguments)
             if not (arguments.dry_run or arguments.listen or result.blocked):
                 await self._listen_first(planner, result)
                 if not result.blocked and not all(link.shared for link in result.links):
-                    planner, result = await self._plan(call, arguments)  # listening takes seconds
+                    planner, result, seen = await self._plan(call, arguments)  # listening takes seconds
             if not result.blocked and result.document:
-                await self._change(call, arguments, result)
+                await self._change(call, arguments, result, seen)
         if arguments.dry_run:
             return result
         if result.blocked:
@@ -124,7 +125,8 @@ class Applying:
             await self._remember(planner, arguments, result)
         return result
 
-    async def _plan(self, call: Call, arguments: ApplyArguments) -> tuple["Planner", Applied]:
+    async def _plan(self, call: Call, arguments: ApplyArguments) -> tuple["Planner", Applied, int]:
+        """Also the revision that the plan rests on."""
         from fieldhand.knowledge.production.planning import Planner
         from fieldhand.knowledge.production.wires import Running
 
@@ -140,7 +142,7 @@ class Applying:
             frozenset(aside.item.partition(" ")[2] for aside in found.set_aside),
         )
         planner = await asyncio.to_thread(Planner, arguments.proposal, arguments, running)
-        return planner, Applied(**structs.asdict(planner.plan()))
+        return planner, Applied(**structs.asdict(planner.plan())), found.revision
 
     async def _listen_first(self, planner: "Planner", result: Applied) -> None:
         rounds = max((device.recorded.interval_sec or 0 for device in planner.ticked), default=0)
@@ -157,9 +159,10 @@ class Applying:
             except OSError as error:
                 _block(result, f"cannot open {wire.name}: {error}")
 
-    async def _change(self, call: Call, arguments: ApplyArguments, result: Applied) -> None:
+    async def _change(self, call: Call, arguments: ApplyArguments, result: Applied, seen: int) -> None:
         note = f"copilot: {', '.join(device.device_id for device in result.devices)}"[:200]
         request = {"document": result.document, "dry_run": arguments.dry_run, "note": note}
+        request["expected_revision"] = seen
         reply = await invoke_as(self._door, call, "config.apply", request, call.deadline)
         if reply.success:
             outcome = json.decode(reply.values, type=_Outcome)

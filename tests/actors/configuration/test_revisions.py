@@ -126,3 +126,10 @@ async def test_a_damaged_database_stops_nothing_and_is_reported_until_someone_ha
     await apply()
     await plant.restart()
     assert (await plant.result("system.status"))["problems"] == []
+
+
+async def test_a_change_that_expects_an_older_revision_is_refused(config, refused):
+    assert (await config("apply", document={"agent": {"name": "a"}}, expected_revision=0))["revision"] == 1
+    result = await refused("apply", document={"agent": {"name": "b"}}, expected_revision=0)
+    assert "at revision 1, not 0" in result["error"]
+    assert "at revision 1, not 7" in (await refused("rollback", revision=0, expected_revision=7))["error"]

@@ -6,6 +6,7 @@ from unittest.mock import patch
 import pytest
 
 from fieldhand.actors.capabilities.capability import Caller
+from fieldhand.actors.copilot.applying import Applying
 from tests.support.plant import OPERATOR, VIEWER, device, running_plant, site
 from tests.support.proposals import METER, case, meter_proposal, parameters, point, proposal
 
@@ -166,3 +167,19 @@ async def test_a_full_or_newer_knowledge_base_does_not_stop_an_apply(plant):
     (plant.data / "knowledge" / "FORMAT").write_text("99")
     newer = await plant.result("copilot.apply", proposal=proposal(A), port=504)
     assert "from a newer Fieldhand" in newer["findings"][-1]["message"]
+
+
+async def test_an_edit_made_while_planning_is_not_overwritten(plant):
+    await plant.result("copilot.apply", proposal=proposal(A))
+    plan = Applying._plan
+
+    async def plan_then_edit(*arguments):
+        planned = await plan(*arguments)
+        await plant.result("config.stop", device_id="meter")
+        return planned
+
+    with patch.object(Applying, "_plan", plan_then_edit):
+        more = proposal(A, point("b", "holding:8"))
+        assert "at revision 2, not 1" in await refusal(plant, "copilot.apply", proposal=more)
+    [meter] = await plant.result("config.devices", channel_id="line", device_ids=["meter"])
+    assert meter["enable"] is False
