@@ -121,7 +121,8 @@ class Announcer:
             None if query.query_type == "capability" else self._agent(),
             None if query.query_type == "agent" else [c for c in self._capabilities() if query.finds(c)],
         )
-        self._on_query()
+        if not query.answer_only:
+            self._on_query()
         await self._speaker.answer(
             incoming, self._speaker.message(topics.RESPONSE, "discovery_response", found, to=header)
         )

@@ -25,6 +25,7 @@ from fieldhand.actors.uplink.uplink import Forward
 from fieldhand.actors.uplink.uplinks import Uplinks
 from fieldhand.config.errors import quote, suggest
 from fieldhand.protocols.ean.discovery import CapabilityDescriptor
+from fieldhand.protocols.ean.event_filter import is_wanted
 from fieldhand.protocols.ean.events import Event, Severity
 from fieldhand.protocols.ean.messages import (
     NULL,
@@ -61,12 +62,8 @@ class EventFilter(Struct, forbid_unknown_fields=True):
     device_id: Token | None = None
 
     def passes(self, event: Event, scope: frozenset[str] | None) -> bool:
-        return (
-            self.event_type in (None, event.event_type, event.event_type.rpartition(".")[2])
-            and self.severity in (None, event.severity)
-            and self.device_id in (None, event.device_id)
-            and (scope is None or event.device_id in scope)
-        )
+        in_scope = scope is None or event.device_id in scope
+        return in_scope and is_wanted(event, self.event_type, self.severity, self.device_id)
 
 
 class HistoryArguments(EventFilter):

@@ -61,7 +61,8 @@ class Reports:
         header, query = read(incoming, _QUERY)
         if not query.from_gateway:
             self._speaker.note_time(header)
-            self.resend()
+            if not query.answer_only:
+                self.resend()
 
     async def _send_points(self, station: Station, points: Sequence[v1.ReportedPoint]) -> None:
         """In one message wherever the broker allows it."""

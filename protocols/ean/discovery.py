@@ -59,6 +59,8 @@ class Query(Struct, omit_defaults=True):
     keyword: Token | None = None
     # Our own addition. The asker is a gateway, for which one new announcement serves as well as an answer.
     from_gateway: bool = False
+    # Also ours. The asker is no EdgeOS that has just started, so it needs no V1 reports.
+    answer_only: bool = False
 
     def finds(self, capability: CapabilityDescriptor) -> bool:
         keyword = (self.keyword or "").casefold()

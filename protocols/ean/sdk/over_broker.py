@@ -138,7 +138,8 @@ class OverBroker(Transport):
         broker = await self._open({topics.RESPONSE: heard})
         broker.lost.add_done_callback(lambda _: answered.set())
         try:
-            query = self._message(topics.QUERY, "discovery_query", Query(query_type), "", query_id)
+            asked = Query(query_type, answer_only=True)
+            query = self._message(topics.QUERY, "discovery_query", asked, "", query_id)
             with suppress(TimeoutError, BrokerError):
                 async with asyncio.timeout(wait):
                     await broker.publish(query)

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Self
 
+from fieldhand.protocols.ean.event_filter import is_wanted
 from fieldhand.protocols.ean.sdk.errors import CannotConnect, NoReply
 from fieldhand.protocols.ean.sdk.results import Event
 from fieldhand.protocols.ean.sdk.transport import EVERY_AGENT, Transport, random_id
@@ -106,9 +107,4 @@ class AsyncSubscription:
     def _passes(self, event: Event) -> bool:
         if event.event_type in NOTICES:
             return self._target in (None, EVERY_AGENT) or event.agent_id in ("", self._target)
-        wanted = self._wanted.get
-        return (
-            wanted("event_type") in (None, event.event_type, event.event_type.rpartition(".")[2])
-            and wanted("severity") in (None, event.severity)
-            and wanted("device_id") in (None, event.device_id)
-        )
+        return is_wanted(event, **self._wanted)

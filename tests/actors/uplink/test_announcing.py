@@ -125,3 +125,12 @@ async def test_what_a_broker_finds_too_large_is_split_or_logged(plant, network, 
     assert set(reported) == {f"p{n}" for n in range(100)}
     assert "$edgeos/discovery/capability cannot be sent" in caplog.text
     assert (await plant.result("system.status"))["uplinks"][0]["connects"] == 1
+
+
+@pytest.mark.parametrize("discovery", [True, False])
+async def test_the_sdks_query_brings_no_reports(plant, edgeos, discovery):
+    await plant.start(gateway(agent={"discovery_enabled": discovery}))
+    await asyncio.sleep(2)
+    asked = edgeos.query(answer_only=True)
+    await asyncio.sleep(2)
+    assert (len(edgeos.answers(asked)), len(edgeos.heard("edgeCore/devices/report"))) == (discovery, 1)
