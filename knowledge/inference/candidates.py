@@ -8,7 +8,8 @@ from fieldhand.knowledge.inference.arrays import Flags, Floats, Indexes
 from fieldhand.knowledge.inference.conversions import conversions
 from fieldhand.knowledge.inference.decodings import IS_BOOL, IS_FLOAT, SHARES, WORDS
 from fieldhand.knowledge.inference.labels import Label
-from fieldhand.knowledge.inference.layout import Layout
+from fieldhand.knowledge.inference.layout import IDLE_WEIGHT, Layout
+from fieldhand.knowledge.inference.survey import is_idle
 
 MISTYPED = 0.01
 _INVERTED = 0.04
@@ -81,7 +82,8 @@ class Search:
         self.flags = likeliest[~floats & (columns["low"][likeliest] >= 0) & (columns["high"][likeliest] <= 1)]
 
         self._wide = (WORDS[columns["decoding"]] > 1) & ~IS_FLOAT[columns["decoding"]]
-        mass = columns["prior"] * (SHARES[columns["decoding"]] == 1)
+        self._usage = np.where(is_idle(columns), IDLE_WEIGHT, 1)
+        mass = columns["prior"] * self._usage * (SHARES[columns["decoding"]] == 1)
         self._wide_shares = np.bincount(columns["bank"], mass * self._wide, len(layout.banks)) / layout.sizes
         self._behaviour_counts = np.bincount(self._behaviours, mass, 5)
 
@@ -91,13 +93,15 @@ class Search:
         columns, expected = self._layout.columns[column], _expected_behaviour(label)
         if label.states or label.is_binary:
             # A state can only be one of the few columns that look like one.
-            rivals = self._layout.columns["prior"][self.flags] @ expected[self._behaviours[self.flags]] + 10
+            mass = (self._layout.columns["prior"] * self._usage)[self.flags]
+            rivals = mass @ expected[self._behaviours[self.flags]] + 10
         else:
             rivals = max(self._behaviour_counts @ expected, 1)
         # Width tells nothing on a device whose values all have the same.
         wide, share = label.kind.wide, self._wide_shares[columns["bank"]].clip(0, 1)
         by_width = np.where(self._wide[column], wide, 1) / (1 - share + share * wide)
         prior = columns["prior"] * customary * by_width * expected[self._behaviours[column]] / rivals
+        prior *= self._usage[column]
         wanted = (label.values - offset[:, None]) / scale[:, None]
         return Candidates(column, scale, offset, customary, prior, wanted, np.ones(len(column)))
 

@@ -21,6 +21,7 @@ from fieldhand.knowledge.proposal import (
 )
 
 _MOST_CASES = 3
+_NEARBY = np.array([0, -1, 1, -2, 2, -5, 5, -10, 10])
 _RANGE_REPLIES = 20_000
 
 
@@ -110,7 +111,7 @@ class Finding:
         moment = match.moments[self._index, reading : reading + 1]
         centre = int(self.track.rows_at(moment)[0])
         frames = []
-        for row in (centre, max(centre - 1, 0), min(centre + 1, len(self.track.times) - 1)):
+        for row in np.clip(centre + _NEARBY, 0, len(self.track.times) - 1).tolist():
             data = self.track.data(row, range(item.start, item.end))
             value = wire.decode(item, data)
             time = float(self.track.times[row]) if self._timed else None

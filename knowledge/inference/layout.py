@@ -7,8 +7,8 @@ order. One pass forwards and one backwards sum over every way to cut the cells, 
 import numpy as np
 
 from fieldhand.knowledge.inference.arrays import Floats, Indexes, from_logs, groups
-from fieldhand.knowledge.inference.decodings import DECODINGS, SHARES, WORDS, Decoding
-from fieldhand.knowledge.inference.survey import Columns, survey
+from fieldhand.knowledge.inference.decodings import DECODINGS, IS_BOOL, SHARES, WORDS, Decoding
+from fieldhand.knowledge.inference.survey import Columns, is_idle, survey
 from fieldhand.knowledge.inference.tracks import WIDEST, Track
 
 # How often each mix of types is met, and its shares of 16-, 32- and 64-bit integers, floats and doubles.
@@ -33,6 +33,8 @@ _READ_ALONE = 5
 # The model may be wrong about a value or a style, and then readings must be able to overrule it.
 _DOUBT = 2e-3
 _NEGLIGIBLE = 1e-6
+# Most registers that are always zero are unused, and on no display.
+IDLE_WEIGHT = 0.15
 _PLAIN = DECODINGS.index(Decoding("int"))
 
 
@@ -72,10 +74,17 @@ class Layout:
         # Overlapping reads show one value several times.
         slot = columns["cell"].astype(np.intp) * len(DECODINGS) + columns["decoding"]
         columns["prior"] /= np.bincount(slot)[slot]
+        # The bits of a register that never rests are digits, not flags.
+        restless = np.zeros(self.cells, bool)
+        restless[columns["cell"][(columns["decoding"] == _PLAIN) & (columns["changes"] > 0.4)]] = True
+        columns["prior"][
+            (SHARES < 1)[columns["decoding"]] & IS_BOOL[columns["decoding"]] & restless[columns["cell"]]
+        ] *= 0.03
         self.columns: Columns = columns[columns["prior"] > _NEGLIGIBLE]
         whole = self.columns[SHARES[self.columns["decoding"]] == 1]
+        counted = whole["prior"] * np.where(is_idle(whole), IDLE_WEIGHT, 1)
         # The number of values in each bank.
-        self.sizes: Floats = np.maximum(np.bincount(whole["bank"], whole["prior"], len(self.banks)), 1)
+        self.sizes: Floats = np.maximum(np.bincount(whole["bank"], counted, len(self.banks)), 1)
 
     def style_factors(self, indexes: Indexes) -> Floats:
         """How much likelier each style makes each column than it is on the whole."""

@@ -55,7 +55,7 @@ def link_factors(layout: Layout, first: Match, second: Match, link: Link, orderl
     if link.follows:
         factors[:-1, :-1] *= 1 - orderliness + orderliness * near * np.where(ahead, 0.97, 0.03)
     if link.alike:
-        factors[:-1, :-1] *= np.where(same_bank, 0.25 + 0.75 * line_gain * np.where(same_shape, 1, 0.4), 1)
+        factors[:-1, :-1] *= np.where(same_bank, 0.25 + 0.75 * line_gain * np.where(same_shape, 1, 0.6), 1)
         if not link.follows or orderliness < 0.5:
             factors[:-1, :-1] *= np.where(same_bank, 0.5 + 0.5 * near / 2, 1)
     return factors

@@ -40,7 +40,7 @@ def photos_of(observations: Sequence[Observation], span: tuple[float, float] | N
         times -= np.round((times.mean() - span[0]) / _DAY) * _DAY
     zones = sorted(range(-_WIDEST_ZONE, _WIDEST_ZONE + 1, _ZONE_STEP), key=abs)
     drifts = sorted(range(-_WORST_DRIFT, _WORST_DRIFT + 1, max(int(span[1] - span[0]) // 2, 30)), key=abs)
-    errors = [0, *drifts, *zones]
+    errors = [0, *drifts, *sorted(zones, key=lambda zone: zone % 3600)]
     windows = (np.flatnonzero((times >= span[0] + error) & (times <= span[1] + error)) for error in errors)
     distinct = dict.fromkeys(tuple(window.tolist()) for window in windows if len(window))
     return [_thinned([everything[index] for index in window]) for window in distinct] or [

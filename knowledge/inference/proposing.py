@@ -11,7 +11,7 @@ from fieldhand.knowledge.inference.photos import photos_of
 from fieldhand.knowledge.inference.precedents import Precedent, locate
 from fieldhand.knowledge.inference.reporting import Reporter
 from fieldhand.knowledge.inference.solving import solve
-from fieldhand.knowledge.inference.tracks import tracks_of
+from fieldhand.knowledge.inference.tracks import busiest, tracks_of
 from fieldhand.knowledge.observations import Observation
 from fieldhand.knowledge.proposal import Proposal, ProtocolModel, Unmatched
 from fieldhand.protocols.traffic import Traffic
@@ -32,7 +32,11 @@ def infer(
     if tracks:
         span = (min(track.times[0] for track in tracks), max(track.times[-1] for track in tracks))
         photo_sets = photos_of(observations, span if traffic.has_times else None)
-        layout = Layout(tracks, with_flags=any(label.is_binary for label in labels_of(photo_sets[0])))
+        if left_out := len(tracks) - len(studied := busiest(tracks)):
+            proposal.warnings.append(
+                f"the {left_out} least polled reads were left out; record fewer devices at once"
+            )
+        layout = Layout(studied, with_flags=any(label.is_binary for label in labels_of(photo_sets[0])))
         advance(0.2)
         models = [locate(precedent, layout) for precedent in sorted(precedents, key=lambda p: -p.confidence)]
         known = [point for model in models for point in model]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fieldhand.knowledge.inference.arrays import Floats, Indexes, groups
-from fieldhand.knowledge.inference.decodings import DECODINGS
+from fieldhand.knowledge.inference.decodings import DECODINGS, IS_FLOAT
 from fieldhand.knowledge.inference.layout import Layout
 
 _AROUND = np.arange(-4, 5)
@@ -43,14 +43,20 @@ def snapshot(layout: Layout, indexes: Indexes, moments: Floats) -> Snapshot:
         track = layout.tracks[number]
         centres, spread_back = np.unique(track.rows_at(moments), return_inverse=True)
         last = len(track.times) - 1
+        # However fast it is polled, a device refreshes its values about once a second.
+        period = track.period or 1
+        stride = min(max(round(1 / period), 1), last // len(_AROUND) + 1)
         # Mirrored at the ends, since repeating the last reply would make a noisy value look steady.
-        around = np.maximum(last - np.abs(last - np.abs(centres[:, None] + _AROUND)), 0)
+        around = np.maximum(last - np.abs(last - np.abs(centres[:, None] + stride * _AROUND)), 0)
         rows, places = np.unique(around, return_inverse=True)
         window = values_in(layout, number, indexes[members], rows)[:, places.reshape(around.shape)]
         level = window @ _SMOOTHING
         noise = (np.diff(window, 2) ** 2).mean(-1) / 6
-        drift = (window[..., -1] - window[..., 0]) / (len(_AROUND) - 1) / max(track.period or 1, 0.2)
+        drift = (window[..., -1] - window[..., 0]) / (len(_AROUND) - 1) / max(period * stride, 0.2)
         variance = 1.1 * noise + (drift * _PANEL_SECONDS) ** 2
+        # A value that moves by single counts may have been still just here.
+        columns = layout.columns[indexes[members], None]
+        variance += 0.3 * np.minimum(columns["step"], ~IS_FLOAT[columns["decoding"]]) ** 2
         if last < 5:
             variance += (_UNSEEN_MOVEMENT * level) ** 2
         parts = [window[..., _NOW], window[..., _NOW - 1], window[..., _NOW + 1], level, np.sqrt(variance)]

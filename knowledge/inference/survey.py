@@ -76,6 +76,10 @@ def survey(tracks: list[Track], *, with_flags: bool) -> Columns:
     return np.concatenate(found)
 
 
+def is_idle(columns: Columns) -> Flags:
+    return np.asarray((columns["low"] == 0) & (columns["high"] == 0))
+
+
 def _batches(tracks: list[Track]) -> Iterator[range]:
     first = size = 0
     for index, track in enumerate(tracks, 1):

@@ -12,6 +12,8 @@ from fieldhand.knowledge.inference.wire import holds_bits
 from fieldhand.protocols.traffic import Series, Source
 
 WIDEST = 4
+# Memory grows with the cells that are studied, and a scan of a whole address space reads millions.
+MOST_CELLS = 20_000
 
 
 class Bank(NamedTuple):
@@ -59,6 +61,12 @@ def tracks_of(all_series: list[Series]) -> list[Track]:
     tracks = [_track(series) for series in all_series if series.times and series.count]
     tracks.sort(key=lambda track: len(track.times))
     return _seams(tracks) + tracks
+
+
+def busiest(tracks: list[Track]) -> list[Track]:
+    """As many of the most polled as can be studied."""
+    cells = np.cumsum([track.count for track in reversed(tracks)])
+    return tracks[-max(int(np.searchsorted(cells, MOST_CELLS, "right")), 1) :]
 
 
 def _track(series: Series) -> Track:

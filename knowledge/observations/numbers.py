@@ -31,7 +31,8 @@ class Shown(NamedTuple):
 def _parts(text: str) -> re.Match[str] | None:
     # A leading apostrophe is how a spreadsheet is told to leave digits alone.
     plain = unicodedata.normalize("NFKC", text).replace("\u2212", "-").strip().removeprefix("'")
-    return _NUMBER.fullmatch(plain)
+    # Spreadsheets and some exports write -8.4 as (8.4) or 8.4-.
+    return _NUMBER.fullmatch(re.sub(r"^\((\d[\d.,]*)\)|^(\d[\d.,]*)-$", r"-\1\2", plain))
 
 
 def _own_mark(digits: str) -> str | None:

@@ -102,7 +102,9 @@ def _role(title: str) -> str | None:
 def _cells(rows: Rows) -> list[_Cell] | None:
     """None if no row is a header."""
     numbered = [
-        (number, [cell.strip() for cell in row]) for number, row in enumerate(rows, 1) if "".join(row).strip()
+        (number, [" ".join(cell.replace("\0", "").split()) for cell in row])
+        for number, row in enumerate(rows, 1)
+        if "".join(row).strip()
     ]
     headers = [
         (index, [_role(title) for title in row])
@@ -153,13 +155,14 @@ def _listed(roles: list[str | None], body: Iterator[tuple[int, list[str]]]) -> I
         label, value, unit = (
             row[roles.index(role)] if role in roles else "" for role in ("label", "value", "unit")
         )
-        if value and not label:
+        if re.search(r"\d", value) and not label:
             raise Invalid(f"the value {quote(value)} has no label", f"row {number}")
         if unit.isdecimal() and unit != "1" and value.lstrip("-").isdecimal():
             raise Invalid(
                 f"a comma seems to cut {value},{unit} in two; put the number in quotes", f"row {number}"
             )
-        yield _Cell(number, label, value, unit, _time_text(roles, row))
+        if label:
+            yield _Cell(number, label, value, unit, _time_text(roles, row))
 
 
 def _trend(

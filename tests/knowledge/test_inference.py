@@ -369,6 +369,15 @@ def test_random_bytes_and_odd_readings_give_a_proposal_with_sound_confidences(se
     assert answered >= {row[0] for row in rows}
 
 
+def test_a_scan_of_the_whole_address_space_does_not_crowd_out_what_is_polled():
+    sweep = [series(lambda _: bytes(250), start, "input", polls=1) for start in range(0, 65_000, 125)]
+    volts = wave(2300, 30)
+    readings = noted(*(("U", round(volts(t)) / 10, "V", t) for t in (5, 40)))
+    proposal = infer(traffic(*sweep, series(words(volts))), readings)
+    assert named(proposal, "U").address == "holding:0"
+    assert "least polled reads were left out" in proposal.warnings[0]
+
+
 def test_progress_rises_to_one():
     shares = []
     infer(traffic(series(words(755, 3))), noted(("Setpoint", 75.5, "°C")), progress=shares.append)

@@ -38,6 +38,8 @@ def times(*texts):
         CLEAN.replace(",", ";").replace(".", ","),
         CLEAN.replace(",", ";").replace(".", ",").replace("12345", "12.345"),
         CLEAN.replace("12345.6", '"12,345.6"').replace("-", "\u2212"),
+        CLEAN.replace("-4.5", "(4.5)"),
+        CLEAN.replace("-4.5", "4.5-"),
         "Readings of line 2\n,,\n" + CLEAN + "Spare,---,V\n",
         CLEAN.replace("label,value,unit", "名称,数值,单位"),
         " Value ,TAG\n398.10 V,线电压\n-4.5°C,Öltemperatur\n12 345.6 kWh,Energy\n运行,泵\n",
