@@ -2,6 +2,7 @@
 
 import asyncio
 from collections import Counter
+from contextlib import suppress
 from typing import Any
 
 from fieldhand.actors.capabilities.capability import AnyCapability, BadRequest, Call, Caller, CapabilityError
@@ -10,7 +11,7 @@ from fieldhand.actors.capabilities.door import DispatcherMessage, Door, Invoke, 
 from fieldhand.actors.capabilities.invocations import Invocation, Invocations
 from fieldhand.actors.capabilities.running import failure, respond
 from fieldhand.actors.kernel.actor import Actor, Later
-from fieldhand.actors.kernel.message import Priority, Ref
+from fieldhand.actors.kernel.message import ActorError, Priority, Ref
 from fieldhand.actors.messages import Happened
 from fieldhand.actors.site import UnknownDevice
 from fieldhand.actors.storage.ledger import LedgerMessage
@@ -69,6 +70,8 @@ class Dispatcher(Actor[DispatcherMessage]):
         invocation = Invocation(capability, arguments, call, now, len(request.arguments))
 
         earlier = self._invocations.find(invoke_id)
+        if earlier and earlier.capability.is_change and not capability.is_change:
+            raise conflict(invoke_id)
         # Repeating another's call must not show a caller a device that is hidden from it.
         if call.caller.scope is not None:
             if capability.lock:
@@ -192,15 +195,19 @@ class Dispatcher(Actor[DispatcherMessage]):
         """A result is shown only to a caller who could have made the call."""
         capability: AnyCapability | None = None
         response, owner = None, ""
-        if invocation := self._invocations.find(query.invoke_id):
-            capability, owner, response = (
-                invocation.capability,
-                invocation.call.caller.id,
-                self._progress(invocation),
-            )
-        elif recorded := await self._changes.recall(query.invoke_id):
+        invocation, recorded = self._invocations.find(query.invoke_id), None
+        if not invocation:
+            recorded = await self._changes.recall(query.invoke_id)
+        elif not invocation.capability.is_change:
+            # A read that took an older change's id must not pass for that change's success.
+            with suppress(ActorError):
+                recorded = await self._changes.recall(query.invoke_id)
+        if recorded:
             name, owner, response = recorded
             capability = self._door.registry.find(name)
+        elif invocation:
+            capability, owner = invocation.capability, invocation.call.caller.id
+            response = self._progress(invocation)
         caller = query.caller
         has_rights = caller.may(capability.permission if capability else "admin")
         if response and has_rights and (caller.scope is None or caller.id == owner):

@@ -49,6 +49,18 @@ async def test_an_id_used_for_another_call_is_refused_and_the_first_result_stand
     assert len(plant.bus.writes) == 1
 
 
+async def test_a_read_with_a_writes_id_does_not_hide_its_result(plant, write):
+    def read():
+        return plant.invoke("read_points", {"device_id": "a"}, invoke_id="w")
+
+    first = await write(1, invoke_id="w")
+    assert (await read())["result"]["error_code"] == "E008"
+    assert [await plant.status("w"), await write(1, invoke_id="w")] == [first, first]
+    await plant.restart()
+    await read()
+    assert await plant.status("w") == first
+
+
 async def test_the_intent_is_synced_before_the_write_and_the_result_before_the_response(plant, write, disk):
     synced_at_sending = []
     plant.bus.script.append(lambda asked: synced_at_sending.append(disk.synced) or prompt(asked))
