@@ -4,8 +4,12 @@ import json
 import sys
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from unicodedata import category, east_asian_width
 
 import msgspec
+
+# Python calls the no-break and the ideographic space unprintable, and names from manuals hold both.
+_PLAIN_SPACES = str.maketrans("\u00a0\u3000", "  ")
 
 
 def print_json(value: object, *, one_line: bool = False) -> None:
@@ -22,12 +26,23 @@ def print_json(value: object, *, one_line: bool = False) -> None:
 
 def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     cells = [[header.upper() for header in headers], *(list(map(cell, row)) for row in rows)]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    lines = ("  ".join(map(str.ljust, row, widths)).rstrip() + "\n" for row in cells)
+    widths = [max(map(_columns, column)) for column in zip(*cells, strict=True)]
+    lines = ("  ".join(map(_padded, row, widths)).rstrip() + "\n" for row in cells)
     sys.stdout.write("".join(lines))  # a terminal would otherwise be sent each line alone
+
+
+def _padded(text: str, width: int) -> str:
+    return text + " " * (width - _columns(text))
+
+
+def _columns(text: str) -> int:
+    """On a terminal, a Chinese character takes two, and a combining mark none."""
+    if text.isascii():
+        return len(text)
+    return sum(2 if east_asian_width(c) in ("W", "F") else 1 for c in text if category(c) not in ("Mn", "Me"))
 
 
 def cell(value: object) -> str:
     """Text from a device must not drive the terminal."""
     text = "-" if value is None else str(value).lower() if isinstance(value, bool) else str(value)
-    return text if text.isprintable() else repr(text)[1:-1]
+    return text if text.isprintable() or text.translate(_PLAIN_SPACES).isprintable() else repr(text)[1:-1]
