@@ -107,6 +107,7 @@ def test_invoke_lists_capabilities_and_takes_three_kinds_of_argument(daemon):
         ("write meter level 1", "read-only"),
         ("write meter limit 101", "100"),
         ("write meter limit warm", "warm"),
+        ("write meter limit 1 --id=", "--id: it is empty"),
         ("watch meter --every soon", "--every"),
         ("watch meter --count 0", "--count"),
         ("invoke read_point", "did you mean"),

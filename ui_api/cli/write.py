@@ -16,11 +16,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def add_change_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--id", help="the invoke id; a change is made at most once for it")
+    parser.add_argument("--id", type=_invoke_id, help="the invoke id; a change is made at most once for it")
     parser.add_argument(
         "--timeout", type=seconds, metavar="TIME", help="such as 30s (default: the capability's)"
     )
     add_daemon_arguments(parser)
+
+
+def _invoke_id(text: str) -> str:
+    """A script's unset variable would otherwise get a new id each time, and so write each time."""
+    if not text.strip():
+        raise argparse.ArgumentTypeError("it is empty; give an id, or leave the option out")
+    return text
 
 
 @reports_errors
