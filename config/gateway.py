@@ -22,6 +22,11 @@ def _hostname() -> str:
     return re.sub(r"[^\w-]", "-", socket.gethostname().partition(".")[0]) or "fieldhand"
 
 
+def _is_host(text: str | None) -> bool:
+    """A name or an IPv4 address, or an IPv6 address with perhaps its interface."""
+    return bool(re.fullmatch(r"[\w.-]+|[\da-fA-F]*:[\da-fA-F]*:[\da-fA-F:.]*(%[\w.-]+)?", text or ""))
+
+
 def _also(*names: str) -> Meta:
     return Meta(extra={"aliases": names})
 
@@ -56,6 +61,10 @@ class Http(Settings, frozen=True, kw_only=True):
     def __post_init__(self) -> None:
         if not self.host.strip():
             raise Invalid("name an address; 0.0.0.0 listens on every interface", "host")
+        if not _is_host(self.host):
+            raise Invalid(
+                "give only a name or an address, such as 127.0.0.1; the port goes in 'port'", "host"
+            )
         if bool(self.cert_file) != bool(self.key_file):
             raise Invalid("HTTPS needs both 'cert_file' and 'key_file'")
 
@@ -71,14 +80,17 @@ class BrokerAddress(Struct, frozen=True):
     def parse(cls, url: str) -> "BrokerAddress":
         try:
             parts = urlsplit(url.strip())
-            if parts.scheme in _DEFAULT_PORTS and parts.hostname and parts.path in ("", "/"):
+            # A bare ? or # in a password cuts the URL short, and the login would pass for host and port.
+            is_whole = parts.path in ("", "/") and not (parts.query or parts.fragment)
+            if parts.scheme in _DEFAULT_PORTS and _is_host(parts.hostname) and is_whole and parts.port != 0:
                 port = parts.port or _DEFAULT_PORTS[parts.scheme]
                 login = unquote(parts.username or ""), unquote(parts.password or "")
-                return cls(parts.scheme, parts.hostname, port, *login)
+                return cls(parts.scheme, str(parts.hostname), port, *login)
         except ValueError:
             pass
         # The URL may hold a password, so it is not repeated.
-        raise Invalid("expected nats://, tls://, mqtt:// or mqtts://, then host:port", "url")
+        hint = "; a password with / ? or # belongs in 'password'" if "@" in url else ""
+        raise Invalid(f"expected nats://, tls://, mqtt:// or mqtts://, then host:port{hint}", "url")
 
     @property
     def transport(self) -> Literal["mqtt", "nats"]:
