@@ -23,6 +23,8 @@ _YAML_HINTS = {
     "\xa0": NO_BREAK_SPACE_HINT,
     "```": "remove the ``` lines",
     "${": 'inside { } or [ ], put quotes around "${NAME}"',
+    "\uff0c": "a full-width comma separates nothing; use a plain one",
+    "\uff1a": "a full-width colon ends no key; use a plain one and a space",
 }
 _NULLS = frozenset(("", "~", "null", "Null", "NULL"))
 

@@ -42,6 +42,8 @@ def test_anchors_merge_and_own_keys_win(loaded):
         ("agent:\n  id:\xa0a\n  name: b", "site.yaml:3: ", "no-break space"),
         ("agent:\n\xa0\xa0id: a", "site.yaml:2: ", "no-break space"),
         ("```yaml\nagent: {}\n```", "site.yaml:1: ", "remove the ``` lines"),
+        ("agent: {id: a\uff0cname: b}", "site.yaml:1: ", "full-width comma"),
+        ("agent:\n  id\uff1aa\n  name: b", "site.yaml:3: ", "full-width colon"),
         ("agent: *base", "site.yaml:1: ", "no anchor above"),
         ("agent: &a {name: *a}", "site.yaml:1: ", "no anchor above"),
         ("agent:\n  name: !secret boss", "site.yaml:2: ", "tags are not supported"),
