@@ -56,7 +56,9 @@ class NetworkListener:
         self._awaited[key] = reply
         try:
             to = Header(source=key[0], correlation_id=key[1])
-            await speaker.send(speaker.message(topics.invoke(key[0]), "invoke_capability", request, to=to))
+            # QoS 1 lets a broker deliver twice, and the Go gateway would then write twice.
+            message = speaker.message(topics.invoke(key[0]), "invoke_capability", request, qos=0, to=to)
+            await speaker.send(message)
             return await reply
         finally:
             self._awaited.pop(key, None)

@@ -59,7 +59,7 @@ class WillReturn(Message):
 
 
 class Forward(Request[RemoteResponse | None]):
-    """None if no reply came by the deadline."""
+    """None if it may have been sent and no reply came. `Unavailable` means that it was not sent."""
 
     request: InvokeRequest
     deadline: float
@@ -178,9 +178,9 @@ class UplinkActor(Actor[UplinkMessage]):
         try:
             async with asyncio.timeout_at(message.deadline):
                 return await self._planes.listener.invoke(message.request)
-        except TimeoutError:
+        except (TimeoutError, BrokerError):  # a send can fail after the message has left
             return None
-        except (BrokerError, TooLarge) as error:
+        except TooLarge as error:
             raise Unavailable(f"uplink {self._settings.id} did not take the request: {error}") from None
 
     def _take(self, route: Route, incoming: Incoming) -> None:

@@ -3,7 +3,8 @@ import json
 
 import pytest
 
-from tests.actors.uplink.network import MOMENT, gateway, reply
+from fieldhand.protocols.ean.broker import BrokerError
+from tests.actors.uplink.network import MOMENT, MQTT, NATS, HubConnection, gateway, reply
 from tests.support.modbus_bus import now
 from tests.support.plant import OPERATOR, VIEWER
 
@@ -95,6 +96,25 @@ async def test_a_write_with_no_final_reply_times_out_as_unknown(plant, edgeos):
     response = await call
     assert (response["status"], response["result"]["values"]) == ("timeout", {"outcome": "unknown"})
     assert round(now() - began) == 6
+
+
+async def test_a_write_whose_sending_fails_is_unknown_and_tries_no_other_uplink(plant, network, monkeypatch):
+    publish, sent = HubConnection.publish, []
+
+    async def hang_up_after_an_invoke(connection, message):
+        await publish(connection, message)
+        if message.topic == "$edgeos/invoke/go":
+            sent.append(message)
+            raise BrokerError("closed before it was acknowledged")
+
+    monkeypatch.setattr(HubConnection, "publish", hang_up_after_an_invoke)
+    await plant.start(gateway(uplinks=[{"id": "mqtt", "url": MQTT}, {"id": "nats", "url": NATS}]))
+    for transport in ("mqtt", "nats"):
+        announce(network.start_edgeos(transport), "go")
+    await asyncio.sleep(MOMENT)
+    response = await plant.invoke("s7.write_point", WRITE, target="go")
+    assert [message.qos for message in sent] == [0]
+    assert (response["status"], response["result"]["values"]) == ("timeout", {"outcome": "unknown"})
 
 
 @pytest.mark.parametrize(("agent", "silence"), [({}, 180), ({"offline_timeout": 20}, 20)])
