@@ -94,8 +94,10 @@ class Channels:
         """Nothing of the Go configuration is kept, since any of it may be a secret."""
         shown = named if placeholder.PROTOCOL_NAME.fullmatch(named) else "unknown"
         converted = [self._device(device, None) for device in devices]
-        message = f"offline placeholders: {why or f'there is no driver for {shown}'}"
-        entry.note("not_taken", "", f"{len(devices)} of its devices stay as {message}")
+        kept = {0: "it stays as an empty placeholder", 1: "1 device stays as an offline placeholder"}.get(
+            len(devices), f"{len(devices)} devices stay as offline placeholders"
+        )
+        entry.note("not_taken", "", f"{kept}: {why or f'there is no driver for {shown}'}")
         config = {"config": {"reason": why}} if why else {}
         return head | {"protocol": placeholder.PREFIX + shown, **config, "devices": converted}
 
