@@ -27,11 +27,11 @@ def print_json(value: object, *, one_line: bool = False) -> None:
 def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     cells = [[header.upper() for header in headers], *(list(map(cell, row)) for row in rows)]
     widths = [max(map(_columns, column)) for column in zip(*cells, strict=True)]
-    lines = ("  ".join(map(_padded, row, widths)).rstrip() + "\n" for row in cells)
+    lines = ("  ".join(map(padded, row, widths)).rstrip() + "\n" for row in cells)
     sys.stdout.write("".join(lines))  # a terminal would otherwise be sent each line alone
 
 
-def _padded(text: str, width: int) -> str:
+def padded(text: str, width: int) -> str:
     return text + " " * (width - _columns(text))
 
 

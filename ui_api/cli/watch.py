@@ -15,7 +15,7 @@ from msgspec import structs
 
 from fieldhand.config.errors import Invalid
 from fieldhand.protocols.ean.sdk import Client, EanError, Event, PointValue, Refused, Subscription
-from fieldhand.ui_api.cli.output import cell, print_json
+from fieldhand.ui_api.cli.output import cell, padded, print_json
 from fieldhand.ui_api.cli.read import add_point_arguments, shown_time, shown_value
 from fieldhand.ui_api.cli.remote import open_client, reports_errors, seconds
 
@@ -111,4 +111,4 @@ def _print(point: PointValue, *, as_json: bool) -> None:
         return
     when = shown_time(point.timestamp if point.good else time.time_ns() // 1_000_000).rpartition(" ")[2]
     what = shown_value(point) if point.good else cell(f"{point.quality} ({point.reason})")
-    print(f"{when}  {cell(point.point_id):<20} {what}", flush=True)
+    print(f"{when}  {padded(cell(point.point_id), 20)} {what}", flush=True)
