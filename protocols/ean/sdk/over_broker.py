@@ -230,7 +230,8 @@ class OverBroker(Transport):
                     return broker
                 raise Refused(f"{address!r} does not let this login subscribe to {needed}")
             except (BrokerError, TimeoutError) as error:
-                if broker.refused:
+                # A certificate that is not trusted also counts as refused, and is no fault of the login.
+                if broker.refused and "certificate" not in str(error):
                     raise Refused(f"{address!r} refused the login: {error}") from None
                 problems.append(f"{address!r}: {str(error) or 'no answer'}")
             finally:

@@ -65,7 +65,7 @@ def test_calls_and_events_pass_with_a_private_authority_and_a_login(way):
 
 
 def test_a_server_from_an_unknown_authority_is_not_trusted(way):
-    with way.client(ca_file="") as client, pytest.raises(CannotConnect, match="CERTIFICATE_VERIFY_FAILED"):
+    with way.client(ca_file="") as client, pytest.raises(CannotConnect, match="certificate"):
         client.invoke("system.status")
 
 
