@@ -1,18 +1,19 @@
 """A point that a Go client sends to our REST API, without the keys that only repeat the others."""
 
 import re
-from contextlib import suppress
-from typing import Any
 
-from fieldhand.config.errors import Invalid
 from fieldhand.config.spelling import Node
-from fieldhand.knowledge.edgecore.raw_types import known_type
-from fieldhand.knowledge.edgecore.registers import by_range, table_named
-from fieldhand.protocols.modbus import pdu
-from fieldhand.protocols.modbus.address import Address, Table, parse_address
+from fieldhand.knowledge.edgecore.tables import Table, by_range, table_named
+from fieldhand.knowledge.edgecore.type_names import known_type
 
-_NUMBER_OR_RANGE = re.compile(r"\s*([0-9]{1,9})\s*(?:-\s*[0-9]+\s*)?")
-_WRITE_FUNCTIONS: dict[Table, tuple[int, ...]] = {"coil": (5, 15), "holding": (6, 16)}
+# Go's `a` and `a-b`, and our own numbers, which a Go client sends back as it got them.
+_NUMBER = re.compile(r"(0x[0-9a-f]{1,8}|[0-9]{1,9})(?:\s*-\s*[0-9]+|(\.[0-9]{1,2}))?")
+_FUNCTIONS: dict[Table, tuple[int, ...]] = {
+    "coil": (1, 5, 15),
+    "discrete": (2,),
+    "holding": (3, 6, 16),
+    "input": (4,),
+}
 
 
 def in_our_words(point: Node) -> Node:
@@ -38,22 +39,21 @@ def _settle_type(point: Node) -> None:
 
 def _settle_address(point: Node, declared: Table) -> None:
     """Holding is also what Go writes when nobody chose, so it gives way to a table that the address names."""
-    text: Any = point.get("address")
-    table: Table | None = None
-    if match := _NUMBER_OR_RANGE.fullmatch(str(text)):
-        text, table = match[1], declared
+    text = str(point.get("address")).strip().lower()
+    table: Table | None
+    if match := _NUMBER.fullmatch(text):
+        number, table = match[1], declared
+        ranged = by_range(int(number)) if number.isdecimal() else None
         # Not Go's coils from 1001 to 10000: nobody who writes holding 2000 means one.
-        if (ranged := by_range(int(text))) and ranged.table != "coil":
-            table = ranged.table if declared == "holding" else declared
-            if parse_address(text, table) != (meant := Address(table, ranged.offset)):
-                text = str(meant)
-        point |= {"address": text, "register_type": table}
+        if ranged and ranged[0] != "coil":
+            table = ranged[0] if declared == "holding" else declared
+            if table != ranged[0] or number.endswith("0000"):  # it is no reference to that table
+                number = f"{table}:{ranged[1]}"
+        point |= {"address": number + (match[2] or ""), "register_type": table}
     else:
-        with suppress(Invalid):
-            table = parse_address(str(text)).table
-        if declared in ("holding", table):
-            point.pop("register_type", None)
-        else:
-            point["register_type"] = declared
-    if table and point.get("function_code") in (pdu.READ_FUNCTIONS[table], *_WRITE_FUNCTIONS.get(table, ())):
+        table = table_named(text.partition(":")[0]) if ":" in text else None
+        point["register_type"] = declared
+        if declared == "holding":
+            del point["register_type"]
+    if table and point.get("function_code") in _FUNCTIONS[table]:
         del point["function_code"]

@@ -9,8 +9,10 @@ from fieldhand.config.devices import SCAN_CLASS_INTERVALS
 from fieldhand.config.errors import quote
 from fieldhand.knowledge.edgecore.export import Entry, says_something
 from fieldhand.knowledge.edgecore.formulas import Inexpressible, Linear, apply_formula
-from fieldhand.knowledge.edgecore.raw_types import Decoder, Irreproducible, RawType, known_type, raw_type
-from fieldhand.knowledge.edgecore.registers import TABLES_BY_NAME, Register, locate
+from fieldhand.knowledge.edgecore.raw_types import Decoder, Irreproducible, RawType, raw_type
+from fieldhand.knowledge.edgecore.registers import Register, locate
+from fieldhand.knowledge.edgecore.tables import TABLES_BY_NAME
+from fieldhand.knowledge.edgecore.type_names import known_type
 from fieldhand.protocols.modbus.address import BIT_TABLES, TABLE_SIZE, WRITABLE_TABLES, Address
 from fieldhand.protocols.modbus.codec import type_bits
 from fieldhand.protocols.modbus.points import LARGEST_SCALING

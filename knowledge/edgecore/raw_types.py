@@ -5,12 +5,12 @@ uint16. That is reproduced only on request, since it is no value that anyone mea
 `use_dataformat_decoder` chooses a second decoder with rules of its own.
 """
 
-from contextlib import suppress
-from typing import NamedTuple, cast, get_args
+from typing import NamedTuple, get_args
 
-from fieldhand.config.devices import Datatype, parse_datatype
-from fieldhand.config.errors import Invalid, quote
+from fieldhand.config.devices import Datatype
+from fieldhand.config.errors import quote
 from fieldhand.knowledge.edgecore.export import Entry
+from fieldhand.knowledge.edgecore.type_names import known_type
 from fieldhand.protocols.modbus.codec import type_bits
 from fieldhand.protocols.modbus.settings import ByteOrder
 
@@ -54,12 +54,6 @@ def channel_decoder(config: Entry, *, as_declared: bool) -> Decoder:
     if order not in _ORDERS:
         config.note("kept", "byteOrder", f"the Go gateway takes {quote(order)} as ABCD")
     return Decoder(_ORDERS.get(order, "ABCD"), dataformat, as_declared)
-
-
-def known_type(name: str) -> Datatype | None:
-    with suppress(Invalid):
-        return cast(Datatype, parse_datatype(name))
-    return None
 
 
 def raw_type(point: Entry, decoder: Decoder) -> RawType:

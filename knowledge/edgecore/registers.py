@@ -5,26 +5,10 @@ from typing import NamedTuple
 
 from fieldhand.config.errors import quote
 from fieldhand.knowledge.edgecore.export import Entry
+from fieldhand.knowledge.edgecore.tables import TABLES_BY_NAME, by_range, table_named
 from fieldhand.protocols.modbus import pdu
-from fieldhand.protocols.modbus.address import TABLE_SIZE, Address, Table
+from fieldhand.protocols.modbus.address import TABLE_SIZE, Table
 
-# None is "Custom". As text the digits are function codes, and as numbers they are places in this list.
-_BY_NUMBER: tuple[Table | None, ...] = ("holding", "coil", "discrete", "input", None)
-_NAMES: dict[Table | None, tuple[str, ...]] = {
-    "holding": ("", "3", "4x", "holding", "holding_register", "holdingregister", "holding registers"),
-    "input": ("4", "3x", "input", "input_register", "inputregister", "input registers"),
-    "coil": ("1", "coil", "coils", "coils (outputs)"),
-    "discrete": ("2", "discrete", "discrete_input", "discreteinput", "discrete inputs"),
-    None: ("0", "custom"),
-}
-TABLES_BY_NAME = {name: table for table, names in _NAMES.items() for name in names}
-# Each with the address that means offset 0.
-_RANGES: tuple[tuple[range, Table, int], ...] = (
-    (range(40001, 50001), "holding", 40001),
-    (range(30001, 40001), "input", 30001),
-    (range(10001, 20001), "discrete", 10001),
-    (range(1001, 10001), "coil", 1),
-)
 _DECIMAL = re.compile(r"\+?[0-9]{1,18}")
 
 
@@ -51,17 +35,6 @@ def locate(point: Entry, base: int) -> Register:
     return Register(table, offset, declared)
 
 
-def table_named(register_type: object) -> Table | None:
-    """None for Custom, and for a name that is not known."""
-    if type(register_type) is int:
-        return _BY_NUMBER[register_type] if 0 <= register_type < len(_BY_NUMBER) else None
-    return TABLES_BY_NAME.get(str(register_type or "").lower())
-
-
-def by_range(number: int) -> Address | None:
-    return next((Address(table, number - zero) for span, table, zero in _RANGES if number in span), None)
-
-
 def _declared_table(point: Entry) -> Table | None:
     if type(number := point.get("register_type")) is int:
         return table_named(number)
@@ -78,7 +51,7 @@ def _by_address(point: Entry, base: int) -> tuple[Table, int]:
     if dash:
         point.note("kept", "address", "of an address a-b only a counts; the type gives the length")
     if ranged := by_range(number):
-        return ranged.table, ranged.offset
+        return ranged
     if number < base:
         point.note("kept", "address", "the address is below the base, and so means offset 0")
     return "holding", max(number - base, 0)

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 from fieldhand.config.spelling import Node
+from fieldhand.knowledge.edgecore.client_points import in_our_words
 
 # A live point that comes back has these beside its definition.
 _OF_A_LIVE_POINT = frozenset(("slave_id", "previous_value", "label", "reason"))
@@ -26,8 +27,6 @@ def from_go_point(point: Node, present: Node | None = None) -> Node:
     point = {key: value for key, value in point.items() if key not in unset}
     if not (point.get("register_type") in _GO_TABLES or any(key in point for key in _GO_ONLY_KEYS)):
         return point
-    from fieldhand.knowledge.edgecore.client_points import in_our_words  # it loads Modbus
-
     # Without its byte order, bit field or `withheld`, a renamed point would give a wrong value as good.
     unseen = {key: value for key, value in (present or {}).items() if key not in _GO_POINT_FIELDS}
     return unseen | in_our_words(point)
