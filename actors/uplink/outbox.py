@@ -135,13 +135,15 @@ class Outbox(BlockingActor[OutboxMessage]):
         self._trouble, self._troubled_until = "", 0.0
         self._is_restored = False
         self._last_key = 0
+        # Its size when the free space ran down to the reserve, and which it keeps until there is more.
+        self._disk_at_reserve = 0
         # None while there are no files.
         self._written_at: float | None = None
         # For the estimate of hours left: bytes added since two marks in time, how well they compress, and
         # the free space beyond the reserve.
         self._added = 0
         self._marks = [(self._time(), 0)] * 2
-        self._compression = 0.3
+        self._compression, self._recently_written = 0.3, 0.0
         self._room, self._room_known_at = 0, float("-inf")
 
     async def start(self) -> None:
@@ -313,10 +315,13 @@ class Outbox(BlockingActor[OutboxMessage]):
         """At the reserve the oldest make way for the newest, unless memory would hold more than the disk."""
         needed = round(self._memory * self._compression)
         if self._room > needed:
+            self._disk_at_reserve = 0
             return True
         if self._disk < MOST_MEMORY_BYTES * self._compression:
+            self._disk_at_reserve = 0
             return False
-        self._evict(down_to=self._disk - needed)
+        self._disk_at_reserve = self._disk_at_reserve or self._disk
+        self._evict(down_to=self._disk_at_reserve - needed)
         return True
 
     async def _write(self, batches: list[_Batch]) -> None:
@@ -333,7 +338,8 @@ class Outbox(BlockingActor[OutboxMessage]):
         self._written_at = self._time()
         del self._to_remove[: len(removals)]
         for batch, stored in zip(batches, written, strict=True):
-            self._compression += 0.1 * (stored.size / batch.memory - self._compression)
+            self._recently_written = 0.95 * self._recently_written + batch.memory
+            self._compression += (stored.size - self._compression * batch.memory) / self._recently_written
             if batch in self._unstored:  # else it has left the queue meanwhile
                 del self._unstored[batch]
                 self._memory -= batch.memory
