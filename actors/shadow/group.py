@@ -9,6 +9,7 @@ from fieldhand.protocols.driver import Fault, Part, Reading, lifetime
 
 UNREAD = Fault("unread", "not read yet")
 STALE = Fault("stale", "no sample has come in time")
+LONGEST_HOLD_UP = 5.0
 _NEVER = float("inf")
 
 
@@ -101,7 +102,9 @@ class GroupShadow:
         return self._replace(values, faults)
 
     def _lifetime(self) -> float:
-        return lifetime(self._pace, self._stale_after)
+        # A poll that waited behind a dead neighbour is followed by one that may wait as long.
+        held_up = 0.0 if self._stale_after else min(self._last_took, LONGEST_HOLD_UP)
+        return lifetime(self._pace, self._stale_after) + held_up
 
     def _keep_newer(
         self, values: list[Value | None], faults: dict[int, Fault], at: float

@@ -19,6 +19,8 @@ def check_setpoint(point: Point, given: Value) -> Value:
             raise Invalid(f"{point.id} takes true or false, not {quote(value)}")
         return scalars.boolean(value) if isinstance(value, str) else bool(value)
     if isinstance(value, bool):
+        if (point.scale, point.offset) != (1, 0) or point.datatype.startswith("float"):
+            raise Invalid(f"{point.id} takes a number, not true or false")
         value = int(value)
     elif isinstance(value, str):
         try:

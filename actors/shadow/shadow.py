@@ -184,11 +184,11 @@ class Shadow(Actor[ShadowMessage]):
         return worst
 
     def _set_state(self, state: LinkState, reason: str) -> None:
-        self._reason = reason
+        had_trouble, self._reason = self._reason, reason
         if state != self._state:
             if reason:
                 log.warning("device %s is %s: %s", self._station.id, state, reason)
-            elif self._state == "offline":
+            elif had_trouble:
                 log.info("device %s is online again", self._station.id)
             self._state, self._since = state, self._loop.time()
             self._reports.tell(LinkChanged(self._station, self._since, state, reason))

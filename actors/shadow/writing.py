@@ -23,7 +23,7 @@ from fieldhand.actors.site import Station, UnknownPoint
 from fieldhand.config.devices import Value
 from fieldhand.config.errors import Invalid
 from fieldhand.protocols.driver import Fault, Reading
-from fieldhand.protocols.ean.messages import Code
+from fieldhand.protocols.ean.messages import Code, Token
 
 MOST_WRITES = 1000
 # A batch of nothing but wrong names must not hold up the core.
@@ -32,15 +32,16 @@ Outcome = Literal["written", "not_written", "unknown"]
 _NOT_READ_BACK = Fault("stale", "written, and not read back yet")
 
 
-class WriteEntry(Struct, omit_defaults=True):
+class WriteEntry(Struct, omit_defaults=True, forbid_unknown_fields=True):
     value: Value
     point_id: PointReference | None = None
     address: PointReference | None = None
 
 
-class WriteArguments(DeviceArguments, kw_only=True):
-    """One point and its `value`, or a batch in `writes`."""
+class WriteArguments(DeviceArguments, kw_only=True, forbid_unknown_fields=True):
+    """One point and its `value`, or a batch in `writes`. Unknown fields are refused."""
 
+    protocol: Annotated[Token | None, Meta(description="Ignored: the device decides")] = None
     point_id: PointReference | None = None
     address: PointReference | None = None
     value: Value | None = None

@@ -221,8 +221,9 @@ class Unit(Session):
             case LinkLost():
                 return None
             case NoReply() | ExceptionReply(from_bridge=True):
-                # Some devices meet a register that they lack with silence.
-                await self._probe(handicap, tries=self._retries or 1)
+                # Some devices meet a register that they lack with silence. The neighbours that have waited
+                # out one timeout finish their polls before there is another.
+                await self._probe(handicap + 2 * self._link.timeout, tries=self._retries or 1)
                 return _Failed(_UNANSWERED, too_much=True)
             case ExceptionReply(code=pdu.BUSY | pdu.ACKNOWLEDGE):
                 return _Failed(Fault("refused", str(error)))
