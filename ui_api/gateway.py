@@ -184,6 +184,13 @@ class Gateway:
     async def status(self) -> AgentStatus:
         problems, uplinks = list((await self._problems()).values()), await self._uplinks.status()
         notes = ["the last reload was refused; the log says why"] if self.reload_refused else []
+        for uplink in self.configuration.uplinks:
+            if unknown := [name for name in uplink.devices or () if name not in self.site.stations]:
+                notes.append(f"uplink {uplink.id} lists devices that do not exist: {', '.join(unknown[:10])}")
+        for name in self._uplinks.abandoned_outboxes(self.configuration.uplinks):
+            notes.append(
+                f"outbox/{name} in the data folder belongs to no uplink; delete it, or restore the uplink"
+            )
         if self.door.clock.now_ms() < EARLIEST_TRUE_MS:
             notes.append("the system's date is not set")
         events = EventCounts(0, 0)

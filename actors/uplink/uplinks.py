@@ -105,6 +105,11 @@ class Uplinks:
                 refusal = error
         raise refusal
 
+    def abandoned_outboxes(self, uplinks: tuple[Uplink, ...]) -> list[str]:
+        """They are kept, since an uplink may have gone by a slip in the file."""
+        owned = {quote(uplink.id, safe="") for uplink in uplinks}
+        return sorted(path.name for path in self._folder.glob("*") if path.stem not in owned)
+
     async def status(self) -> list[UplinkStatus]:
         return await asyncio.gather(*map(self._status, self._running.values()))
 
