@@ -51,15 +51,13 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.json:
         print_json(proposal)
     else:
-        _show(proposal, {reading.label for reading in observations})
+        _show(proposal, {reading.label: reading.text for reading in reversed(observations)})
         print(cell(f"Saved as {arguments.output}.") if arguments.output else "Save it with --output FILE.")
     return 0
 
 
-def _show(proposal: Proposal, labels: set[str]) -> None:
-    shown = {
-        (case.channel, case.point_id): case.expected_value for case in reversed(proposal.validation_cases)
-    }
+def _show(proposal: Proposal, labels: dict[str, str]) -> None:
+    """`labels` has what each label showed first."""
     for device in proposal.driver_parameters:
         link = device.connection
         where = f"{link['ip']}:{link['port']}" if link["ip"] else "a serial line"
@@ -81,7 +79,7 @@ def _show(proposal: Proposal, labels: set[str]) -> None:
                 "offset",
                 "confidence",
             )
-            print_table(headers, (_row(point, shown.get((point.channel, point.id))) for point in named))
+            print_table(headers, (_row(point, labels.get(point.name)) for point in named))
         for point in named:
             _show_doubts(point)
         if labels and len(drafts) > _MOST_DRAFTS_SHOWN:
