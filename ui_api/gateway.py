@@ -95,7 +95,7 @@ class Gateway:
         self.events, audience = EventLog(), Audience()
         self._publisher = supervisor.spawn(
             "publisher",
-            lambda: Publisher(audience, self.events, door.clock),
+            lambda: Publisher(audience, self.events, door.clock, data / "alerts"),
             REPORT_BACKLOG_BYTES,
             Overflow.DROP_OLDEST,
         )

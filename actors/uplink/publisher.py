@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
@@ -25,6 +26,8 @@ from fieldhand.protocols.ean.messages import new_id
 
 # How often events that are over the budget get their turn.
 CATCH_UP_EVERY = 0.1
+# By then a problem that has outlived a restart has been found again.
+SETTLED_AFTER = 10.0
 
 
 class Outlet:
@@ -72,7 +75,7 @@ PublisherMessage = Report | LinkChanged | Happened | Alerting | SiteChanged | Co
 
 
 class Publisher(Actor[PublisherMessage]):
-    def __init__(self, audience: Audience, log: EventLog, clock: WallClock) -> None:
+    def __init__(self, audience: Audience, log: EventLog, clock: WallClock, alerts_folder: Path) -> None:
         self._audience = audience
         self._log = log
         self._clock = clock
@@ -80,9 +83,17 @@ class Publisher(Actor[PublisherMessage]):
         self._point_events = PointEvents()
         self._behind = False
         self._events = 0
-        self._alerts = Alerts()
+        self._alerts = Alerts(alerts_folder)
         self._devices: set[str] = set()
         self._told_online: set[str] = set()
+
+    async def start(self) -> None:
+        self.spawn(self._resolve_left_over_alerts())
+
+    async def _resolve_left_over_alerts(self) -> None:
+        await asyncio.sleep(SETTLED_AFTER)
+        for alerting in self._alerts.left_over(self._devices, self._time()):
+            self._alert(alerting)
 
     async def receive(self, message: PublisherMessage) -> Any:
         if type(message) is Report:

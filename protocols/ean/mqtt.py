@@ -10,6 +10,8 @@ from typing import Any
 
 from paho.mqtt.client import Client, MQTTMessage
 from paho.mqtt.enums import CallbackAPIVersion, MQTTErrorCode
+from paho.mqtt.packettypes import PacketTypes
+from paho.mqtt.properties import Properties
 from paho.mqtt.reasoncodes import ReasonCode
 
 from fieldhand.config.gateway import BrokerAddress, Uplink
@@ -33,6 +35,8 @@ KEEPALIVE = 30
 # mosquitto acknowledges and then discards whatever comes while 20 QoS 2 exchanges are open.
 MOST_QOS2_OPEN = 8
 _PINGREQ = b"\xc0\x00"
+_SUCCESS = ReasonCode(PacketTypes.PUBACK)
+_NO_PROPERTIES = Properties(PacketTypes.PUBACK)  # type: ignore[no-untyped-call]
 _LOGIN_REFUSALS = (134, 135)
 
 
@@ -43,6 +47,10 @@ class _Client(Client):
     def _create_socket(self) -> Any:
         return self.stand_in
 
+    def take_puback(self, message_id: int) -> None:
+        if message_id in self._out_messages:
+            self._do_on_publish(message_id, _SUCCESS, _NO_PROPERTIES)
+
     def _handle_pingresp(self) -> MQTTErrorCode:
         self.on_pong()
         return MQTTErrorCode.MQTT_ERR_SUCCESS
@@ -52,7 +60,7 @@ class MqttBroker(Broker):
     def __init__(self, settings: Uplink, address: BrokerAddress) -> None:
         super().__init__(settings, address)
         self._loop = asyncio.get_running_loop()
-        self._socket = StandInSocket(self._read, self._lose)
+        self._socket = StandInSocket(self._read, self._take_puback, self._lose)
         self._client: _Client
         self._answer: asyncio.Future[list[ReasonCode]] = self._loop.create_future()
         # By message id, oldest first: each message's place, which is the bytes published up to its end.
@@ -214,7 +222,16 @@ class MqttBroker(Broker):
     def _read(self) -> bool:
         if not self.lost.done() and self._client.loop_read() != MQTTErrorCode.MQTT_ERR_SUCCESS:
             self._lose("the broker's reply is not MQTT 3.1.1")
+        self._hurry_qos2()
         return not self.lost.done()
+
+    def _take_puback(self, message_id: int) -> None:
+        self._client.take_puback(message_id)
+        self._hurry_qos2()
+
+    def _hurry_qos2(self) -> None:
+        if self._open_qos2:  # few may be open at once, so each round trip counts
+            self._socket.answer_promptly()
 
     def _answered(self, reasons: list[ReasonCode]) -> None:
         if not self._answer.done():

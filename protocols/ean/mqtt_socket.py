@@ -5,6 +5,7 @@ and one for each that it writes, and takes a packet of 256 MB into memory.
 """
 
 import asyncio
+import socket
 from collections.abc import Callable
 from typing import cast
 
@@ -13,6 +14,7 @@ from fieldhand.protocols.ean.messages import MOST_REQUEST_BYTES
 
 # Room for the largest request with its topic. A longer packet is cut here, which leaves it still too long.
 _LONGEST_PACKET = MOST_REQUEST_BYTES + (1 << 17)
+_PUBACK = b"\x40\x02"
 _MOST_UNSENT_BYTES = 16 << 20
 
 
@@ -21,10 +23,16 @@ def _encode_length(length: int) -> bytes:
 
 
 class StandInSocket(asyncio.Protocol):
-    """`read` has paho take what is there, and says whether the connection is still good."""
+    """`read` has paho take what is there, and says whether the connection is still good.
 
-    def __init__(self, read: Callable[[], bool], lose: Callable[[str], None]) -> None:
+    `acknowledge` takes a PUBACK's message id: paho's own reading of one costs more than publishing.
+    """
+
+    def __init__(
+        self, read: Callable[[], bool], acknowledge: Callable[[int], object], lose: Callable[[str], None]
+    ) -> None:
         self._read = read
+        self._acknowledge = acknowledge
         self._lose = lose
         self._loop = asyncio.get_running_loop()
         self.transport: asyncio.Transport | None = None
@@ -44,6 +52,12 @@ class StandInSocket(asyncio.Protocol):
 
     def data_received(self, data: bytes) -> None:
         self.reads += 1
+        if not (self._arriving or self._to_skip):
+            at = 0
+            while data.startswith(_PUBACK, at) and at + 4 <= len(data):
+                self._acknowledge(data[at + 2] << 8 | data[at + 3])
+                at += 4
+            data = data[at:]
         self._arriving += data
         while self._next_packet():
             while self._packet:
@@ -88,6 +102,11 @@ class StandInSocket(asyncio.Protocol):
             self.transport.write(b"".join(leaving))
             if self.transport.get_write_buffer_size() > _MOST_UNSENT_BYTES:
                 self._lose("the broker takes no more data")
+
+    def answer_promptly(self) -> None:
+        """A broker that keeps Nagle's algorithm on holds its next packet for our delayed ACK, for 40 ms."""
+        if self.transport and not self.transport.is_closing():
+            self.transport.get_extra_info("socket").setsockopt(socket.IPPROTO_TCP, socket.TCP_QUICKACK, 1)
 
     def setblocking(self, flag: bool) -> None:
         pass

@@ -37,6 +37,7 @@ def test_a_device_goes_offline_with_an_alert_that_outlives_a_kill_until_it_is_ba
     is_known(edgeos)
     wire.cut()
     wait_until(lambda: edgeos.active_alerts() and edgeos.events("device.offline"))
+    assert {m.qos for m in edgeos.heard("edgeCore/events/alert")} <= {2, None}
     [event] = edgeos.events("device.offline")
     assert (event["severity"], event["device_name"], bool(event["reason"])) == ("warning", "meter", True)
     assert (edgeos.device("meter").online, edgeos.device("meter").values["level"]) == (False, None)

@@ -146,7 +146,7 @@ def test_each_kind_of_message_has_its_qos_and_only_descriptors_are_retained(join
     written(edgeos, 48)
     expected = {("agent_descriptor", 1, True), ("capability_descriptor", 1, True)}
     at_least_once = "discovery_response invoke_response event state_full state_delta data"
-    for qos, kinds in enumerate(["agent_heartbeat heartbeat", at_least_once, "device_online alert"]):
+    for qos, kinds in enumerate(["agent_heartbeat heartbeat", at_least_once, "device_online"]):
         expected |= {(kind, qos, False) for kind in kinds.split()}
     expected |= {(kind, 1, False) for kind in ("device_report", "point_report", "node_register")}
     wait_until(lambda: {kind for kind, *_ in expected} <= {m.header["message_type"] for m in edgeos.log})
