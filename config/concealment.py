@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from fieldhand.config.document import fold
 from fieldhand.config.errors import Place
+from fieldhand.config.keys import fold
 
 HIDDEN = "********"
 _SECRET_KEY = re.compile(r"(?:passw(?:or)?d|passphrase|secret|token|community|apikey)(?!.*file$)")

@@ -11,8 +11,8 @@ from typing import Any, TypeVar, cast
 from msgspec import inspect
 
 from fieldhand.config import scalars
-from fieldhand.config.document import NO_BREAK_SPACE_HINT, bare_key, fold
 from fieldhand.config.errors import Invalid, Place, Problems, quote, suggest
+from fieldhand.config.keys import NO_BREAK_SPACE_HINT, bare_key, fold
 
 T = TypeVar("T")
 Reader = Callable[[Any, Place, Problems], Any]

@@ -4,20 +4,20 @@ No scalar is interpreted here, so `010`, `no` and `3.10` reach their fields as t
 """
 
 import json
-import re
 from collections import Counter
 from contextlib import suppress
+from sys import intern
 from typing import Any
 
 import yaml
 
 from fieldhand.config.errors import ConfigError, Place, Problem, quote
+from fieldhand.config.keys import NO_BREAK_SPACE_HINT, bare_key, fold
 
 MOST_BYTES = 32 << 20
 MOST_DEPTH = 32
 MOST_NODES = 5_000_000
 TOO_DEEP = f"nested more than {MOST_DEPTH} deep"
-NO_BREAK_SPACE_HINT = "there is a no-break space here, as pasted from a web page; type a plain one"
 _YAML_HINTS = {
     "\t": "indent with spaces, not tabs",
     "\xa0": NO_BREAK_SPACE_HINT,
@@ -48,16 +48,6 @@ def parse(data: bytes, *, is_json: bool) -> Any:
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else None
         raise _refusal(f"not valid YAML: {error.problem}{_syntax_hint(data, line)}", line) from None
-
-
-def fold(key: str) -> str:
-    """Makes `baudRate`, `baud_rate` and `Baud-Rate` one key."""
-    return key.lower().replace("_", "").replace("-", "").replace(" ", "")
-
-
-def bare_key(key: str) -> str:
-    """For messages: `password:secret`, with no space, is all key."""
-    return re.split("[:=]", key)[0]
 
 
 def with_lines(data: bytes, problems: list[Problem]) -> list[Problem]:
@@ -94,7 +84,8 @@ def _json_hint(error: json.JSONDecodeError) -> str:
 
 def _parse_json(data: bytes) -> Any:
     def mapping(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        result = dict(pairs)
+        # Interned, or the few texts that stay would pin the memory of the thousands of copies that go.
+        result = {key: intern(value) if type(value) is str else value for key, value in pairs}
         if len(result) < len(pairs):
             with suppress(yaml.YAMLError):
                 _YamlReader(data).document()  # says the same, with the line
@@ -137,7 +128,7 @@ class _YamlReader:
             message = "tags are not supported; put text that starts with ! in quotes, or use ${NAME}"
             raise self._refusal(message, event)
         if isinstance(event, yaml.ScalarEvent):
-            value = None if event.implicit[0] and event.value in _NULLS else event.value
+            value = None if event.implicit[0] and event.value in _NULLS else intern(event.value)
         elif len(place) >= MOST_DEPTH:
             raise self._refusal(TOO_DEEP, event)
         elif isinstance(event, yaml.MappingStartEvent):
@@ -157,7 +148,7 @@ class _YamlReader:
                 raise self._refusal("a key must be plain text", key)
             if key.value in own:
                 raise self._refusal(f"the key {quote(key.value)} is given twice; remove one", key)
-            own[key.value] = self._node(self._next(), self._step(place, key.value, key))
+            own[intern(key.value)] = self._node(self._next(), self._step(place, key.value, key))
         if (merged := own.pop("<<", None)) is not None:
             for base in merged if isinstance(merged, list) else [merged]:
                 if not isinstance(base, dict):

@@ -13,6 +13,7 @@ from fieldhand.config.devices import Settings
 from fieldhand.config.environment import Environment
 from fieldhand.config.errors import ConfigError, Place, Problem, Problems
 from fieldhand.config.gateway import Agent, Configuration, Document
+from fieldhand.config.keys import fold
 from fieldhand.config.source import Key, Source
 
 S = TypeVar("S", bound=Settings)
@@ -56,7 +57,7 @@ def build(node: Any, find_driver: FindDriver, path: Path | None = None) -> Confi
     for index, uplink in enumerate(top.uplinks):
         if any(earlier.id == uplink.id for earlier in top.uplinks[:index]):
             problems.add(("uplinks", index, "id"), f"{uplink.id!r} is the id of another uplink; rename one")
-    agent: Any = next((value for key, value in node.items() if document.fold(key) == "agent" and value), {})
+    agent: Any = next((value for key, value in node.items() if fold(key) == "agent" and value), {})
     source = Source(str(path or ""), tuple(given_fields(agent, Agent, (), problems)))
     for name, template in top.templates.items():
         source.keep(Key("template", name), template)

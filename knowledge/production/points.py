@@ -8,8 +8,8 @@ import msgspec
 
 from fieldhand.config.convert import convert
 from fieldhand.config.devices import Point
-from fieldhand.config.document import fold
 from fieldhand.config.errors import ConfigError, Invalid, Problems
+from fieldhand.config.keys import fold
 from fieldhand.knowledge.production.family import Family, family_of
 from fieldhand.knowledge.proposal import ProposedPoint
 from fieldhand.protocols.catalog import find_driver

@@ -1,5 +1,6 @@
 """Checks a Modbus point, and reduces it to what reading and writing need."""
 
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from msgspec import structs
@@ -19,6 +20,9 @@ from fieldhand.protocols.modbus.settings import DeviceSettings, ModbusPoint
 
 LARGEST_SCALING = 1e30
 
+# Most points of a site have one of a few.
+_shared_layout = lru_cache(maxsize=1024)(Layout)
+
 
 class Item(NamedTuple):
     """A point's registers `start` to `end` (exclusive). `position` is its place in the reading."""
@@ -36,7 +40,7 @@ class Item(NamedTuple):
 
 def item_for(point: ModbusPoint, position: int) -> Item:
     table, start, bit = parse_address(point.address)
-    layout = Layout(
+    layout = _shared_layout(
         point.datatype,
         point.byte_order or "ABCD",
         point.scale,
