@@ -50,6 +50,14 @@ class Alternative(Mapping, kw_only=True):
     slave_id: int
 
 
+class Origin(Struct, omit_defaults=True):
+    """A place in a document."""
+
+    row: int
+    sheet: str = ""
+    page: int | None = None
+
+
 class ProposedPoint(Mapping, kw_only=True):
     id: str
     name: str
@@ -62,6 +70,9 @@ class ProposedPoint(Mapping, kw_only=True):
     to_settle: str = ""
     # A person's own choice, which overrides the confidence.
     ticked: bool | None = None
+    # Of a point from a document.
+    printed_address: str | None = None
+    source: Origin | None = None
 
     @property
     def is_ticked(self) -> bool:
@@ -97,6 +108,28 @@ class Unmatched(Struct):
     reason: str
 
 
+class SkippedRow(Struct):
+    source: Origin
+    text: str
+    reason: str
+
+
+class Answer(Struct):
+    id: str
+    text: str
+    # What it changes from the assumed answer: new values of a point's fields, by the point's id.
+    changes: dict[str, dict[str, Any]] = {}
+
+
+class Question(Struct):
+    """What a document leaves open for a whole table. The points are as its first answer has them."""
+
+    id: str
+    text: str
+    channel: str
+    answers: list[Answer]
+
+
 class Proposal(Struct):
     """A point's `id` is unique within its channel."""
 
@@ -106,3 +139,5 @@ class Proposal(Struct):
     validation_cases: list[ValidationCase] = []
     unmatched_observations: list[Unmatched] = []
     warnings: list[str] = []
+    questions: list[Question] = []
+    skipped_rows: list[SkippedRow] = []

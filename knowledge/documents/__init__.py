@@ -1,0 +1,1 @@
+"""Vendor documents and tag exports become proposals."""
