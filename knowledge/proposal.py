@@ -8,6 +8,8 @@ from fieldhand.config.devices import Number, Value
 
 # From this confidence a point is ticked for applying. Below it, a person must tick it.
 TICKED = 0.6
+# The most that a point has while its reading is in doubt.
+IN_DOUBT = 0.5
 
 
 class ProtocolModel(Struct):
@@ -73,6 +75,8 @@ class ProposedPoint(Mapping, kw_only=True):
     # Of a point from a document.
     printed_address: str | None = None
     source: Origin | None = None
+    # What the document allows (R, RW or W). Only `readwrite` makes a point writable.
+    access: str | None = None
 
     @property
     def is_ticked(self) -> bool:
@@ -128,6 +132,8 @@ class Question(Struct):
     text: str
     channel: str
     answers: list[Answer]
+    # The points that wait for it, by id, each with its confidence once no question is open on it.
+    waiting: dict[str, float] = {}
 
 
 class Proposal(Struct):

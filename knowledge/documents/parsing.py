@@ -1,0 +1,36 @@
+"""From a vendor's file to a proposal."""
+
+from collections.abc import Callable, Mapping
+from functools import cache
+from pathlib import Path
+
+from fieldhand.knowledge.documents.answers import answer_all
+from fieldhand.knowledge.documents.content import Content
+from fieldhand.knowledge.production.files import read_limited
+from fieldhand.knowledge.proposal import Proposal
+
+MOST_BYTES = 64 << 20
+
+
+def parse_document(
+    source: Path | bytes,
+    name: str = "",
+    answers: Mapping[str, str] | None = None,
+    progress: Callable[[int, int], None] | None = None,
+) -> Proposal:
+    """`answers` has an answer's id by its question's. Raises `Invalid` for a file that gives no points."""
+    # The daemon's core imports this package to answer questions, and must not load the readers with it.
+    from fieldhand.knowledge.documents.containers import read_content
+    from fieldhand.knowledge.documents.exports import read_export
+    from fieldhand.knowledge.documents.registers import read_registers
+
+    name = name or (source.name if isinstance(source, Path) else "document")
+    data = read_limited(source, MOST_BYTES) if isinstance(source, Path) else source
+
+    @cache
+    def content() -> Content:
+        return read_content(data, name, progress)
+
+    proposal = read_export(data, name, content) or read_registers(content(), name)
+    answer_all(proposal, answers or {})
+    return proposal
