@@ -82,4 +82,5 @@ def _data(agent: str, report: Report, timestamp: int, chosen: Sequence[int] | No
         "message_type": "data",
         "version": v1.VERSION,
     }
-    return message_id, orjson.dumps({"header": header, "body": body})
+    # Copied, because orjson's own result keeps 8 KB however short it is, and an outbox holds thousands.
+    return message_id, bytes(memoryview(orjson.dumps({"header": header, "body": body})))
