@@ -1,0 +1,86 @@
+"""What stands on a page, whether it came from a PDF, an image or aligned text. The origin is top left."""
+
+import re
+from collections.abc import Iterable
+
+from msgspec import Struct
+
+from fieldhand.knowledge.documents.content import Row
+
+_UNSPACED_SCRIPT = re.compile("[\u2e80-\u9fff\uff00-\uffef]{2}")
+
+
+class Word(Struct, gc=False):
+    text: str
+    left: float
+    top: float
+    right: float
+    bottom: float
+    legibility: float = 1.0
+
+    @property
+    def x(self) -> float:
+        return (self.left + self.right) / 2
+
+    @property
+    def y(self) -> float:
+        return (self.top + self.bottom) / 2
+
+    @property
+    def height(self) -> float:
+        return self.bottom - self.top
+
+
+class Rule(Struct, gc=False, order=True):
+    """A level or upright line: where it lies, and from where to where it runs."""
+
+    at: float
+    start: float
+    end: float
+
+
+class Page(Struct):
+    """Lengths are in points, or in what makes body text about ten high."""
+
+    words: list[Word]
+    level: list[Rule] = []
+    upright: list[Rule] = []
+
+
+class Placed(Struct):
+    """A table or a line of prose, with the height at which it begins and ends."""
+
+    top: float
+    bottom: float
+    is_table: bool
+    rows: list[Row]
+
+
+def lines_of(words: Iterable[Word]) -> list[list[Word]]:
+    """From top to bottom, each from left to right."""
+    lines: list[list[Word]] = []
+    tallest = None
+    for word in sorted(words, key=lambda word: word.y):
+        if tallest and word.y - tallest.y < 0.45 * max(word.height, tallest.height):
+            lines[-1].append(word)
+            tallest = word if tallest.height < word.height < 2 * tallest.height else tallest
+        else:
+            lines.append([tallest := word])
+    return [sorted(line, key=lambda word: word.left) for line in lines]
+
+
+def line_text(line: list[Word]) -> str:
+    text, end = "", 0.0
+    for word in line:
+        joined = word.left - end < 0.05 * word.height and word.left - end > -0.3 * word.height
+        spaced = text and not joined and not _UNSPACED_SCRIPT.fullmatch(text[-1] + word.text[0])
+        text, end = text + " " * bool(spaced) + word.text, word.right
+    return text
+
+
+def text_of(words: list[Word]) -> str:
+    return words[0].text if len(words) == 1 else "\n".join(map(line_text, lines_of(words)))
+
+
+def legibility_of(words: Iterable[Word]) -> float:
+    return min((word.legibility for word in words), default=1.0)
