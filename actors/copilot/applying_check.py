@@ -61,7 +61,7 @@ async def invoke_as(door: Door, call: Call, capability: str, arguments: object, 
 
 
 async def verify(door: Door, call: Call, arguments: VerifyArguments) -> Verification:
-    from fieldhand.knowledge.production.cases import agrees, cases_by_point, judge
+    from fieldhand.knowledge.production.cases import cases_by_point, judge, matches
 
     proposal, cases = arguments.proposal, cases_by_point(arguments.proposal)
     ticked: dict[str, list[ProposedPoint]] = {}
@@ -78,7 +78,7 @@ async def verify(door: Door, call: Call, arguments: VerifyArguments) -> Verifica
         for point, found in zip(points, live, strict=True):
             its_cases = cases.get((point.channel, point.id), []) if device.is_recorded else []
             verdict: Verdict = "no_value"
-            nearest = [case for case in its_cases if agrees(case, found.value)] or its_cases
+            nearest = [case for case in its_cases if matches(case, found.value)] or its_cases
             detail, expected = found.reason, nearest[-1].expected_value if nearest else None
             if found.value is not None:
                 verdict, detail = judge(found.value, point.unit, its_cases)

@@ -14,6 +14,7 @@ from fieldhand.knowledge.proposal import Proposal, ValidationCase
 _BEYOND_SEEN_SPAN, _BEYOND_SEEN_SIZE = 1.0, 0.05
 # A wrong scale shows as ten times, and a wrong word order as far more.
 _MOST_GROWTH = 5
+_SAME_WITHIN = 0.01
 
 
 def cases_by_point(proposal: Proposal) -> dict[tuple[str, str], list[ValidationCase]]:
@@ -34,6 +35,15 @@ def agrees(case: ValidationCase, value: Value | None) -> bool:
     if value is None or isinstance(value, str) or isinstance(expected, str):
         return value == expected
     return abs(value - expected) <= case.tolerance + 1e-9 * abs(expected)
+
+
+def matches(case: ValidationCase, value: Value | None) -> bool:
+    """A case's tolerance allows for a restless value too, and agreeing only by that much proves nothing."""
+    expected = case.expected_value
+    if value is None or isinstance(value, str) or isinstance(expected, str):
+        return value == expected
+    last_digit = 10.0 ** -len(f"{expected:.9f}".rstrip("0").partition(".")[2])
+    return agrees(case, value) and abs(value - expected) <= max(_SAME_WITHIN * abs(expected), last_digit)
 
 
 def recorded_bytes(case: ValidationCase) -> bytes:
@@ -58,8 +68,10 @@ def judge(value: Value, unit: str, cases: Sequence[ValidationCase]) -> tuple[Ver
     """The display was read some time ago, so only `matches` is proof, and `differs` is no disproof."""
     if not cases:
         return "unchecked", "it reads, and there is no displayed value to hold it against"
-    if any(agrees(case, value) for case in cases):
+    if any(matches(case, value) for case in cases):
         return "matches", ""
+    if any(agrees(case, value) for case in cases):
+        return "moved", "no further from a reading than it moved in the capture"
     shown = [case.expected_value for case in cases if not isinstance(case.expected_value, str)]
     if isinstance(value, bool):
         return "moved", "a state can change at any time; compare it with the display"
