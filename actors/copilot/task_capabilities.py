@@ -130,7 +130,7 @@ def _view(task: Task, result: bytes | None = None, *, waited: bool = False) -> T
 
 
 def _may_see(call: Call, task: Task) -> bool:
-    return task.caller == call.caller.id or call.caller.may("configure")
+    return task.caller == call.caller.id or (call.caller.may("configure") and call.caller.scope is None)
 
 
 class CopilotTasks:
@@ -152,6 +152,7 @@ class CopilotTasks:
         self._cell: Cell[TasksMessage] | None = None
         self._uploads: dict[str, dict[str, BinaryIO]] = {}
         self._applying = asyncio.Lock()
+        self._being_applied: str | None = None
 
     def resume(self) -> None:
         if self._folder.exists():
@@ -164,7 +165,7 @@ class CopilotTasks:
         try:
             yield upload_id
         finally:
-            self._uploads.pop(upload_id, None)
+            del self._uploads[upload_id]
 
     def capabilities(self) -> list[AnyCapability]:
         def declare(
@@ -257,7 +258,7 @@ class CopilotTasks:
             arguments.skill if isinstance(arguments, CreateArguments) else "protocol-reverse",
             arguments.payload,
         )
-        files = payload.files() | self._uploads.pop(payload.upload_id or "", {})
+        files = payload.files() | self._uploads.get(payload.upload_id or "", {})
         if bool(payload.points) == (CAPTURE in files) or (payload.points and skill == "protocol-reverse"):
             other = "" if skill == "protocol-reverse" else ", or else candidate `points`"
             raise BadRequest(
@@ -270,7 +271,8 @@ class CopilotTasks:
 
     async def _get(self, call: Call, arguments: TaskId) -> TaskView:
         left = call.deadline - asyncio.get_running_loop().time() - _TIME_TO_REPLY
-        wait = min(arguments.wait_timeout_sec or USUAL_WAIT, left) if arguments.wait else 0
+        wanted = USUAL_WAIT if arguments.wait_timeout_sec is None else arguments.wait_timeout_sec
+        wait = min(wanted, left) if arguments.wait else 0
         return _view(*await self._own(call, arguments.task_id, wait), waited=bool(arguments.wait))
 
     async def _list(self, call: Call, arguments: NoArguments) -> TaskList:
@@ -279,6 +281,8 @@ class CopilotTasks:
 
     async def _cancel(self, call: Call, arguments: TaskId) -> TaskView:
         await self._own(call, arguments.task_id)
+        if arguments.task_id == self._being_applied:
+            raise BadRequest("the task is confirmed and being applied; roll the change back to undo it")
         return _view(*await self._ask(Cancel(arguments.task_id)))
 
     async def _usage(self, call: Call, arguments: NoArguments) -> Usage:
@@ -297,25 +301,13 @@ class CopilotTasks:
 
     async def _apply(self, call: Call, arguments: ApplyTaskArguments) -> AppliedTask:
         async with self._applying:
-            task, result = await self._own(call, arguments.task_id)
-            if task.state != "waiting_confirm" or not result:
-                raise BadRequest(
-                    f"the task is {task.state}, and only one that is waiting_confirm can be applied"
-                )
-            proposal = arguments.proposal or json.decode(result, type=TaskResult).proposal
-            request = structs.asdict(arguments) | {"proposal": proposal}
-            del request["task_id"]
-            outcome = await invoke_as(
-                self._door, call, "copilot.apply", request, call.deadline - _TIME_TO_REPLY
-            )
-            if outcome.bad_request:
-                raise BadRequest(outcome.error or "", outcome.values)
-            if not outcome.success:
-                raise CapabilityError(outcome.error_code or Code.FAILED, outcome.error or "", outcome.values)
-            applied = json.decode(outcome.values, type=Applied)
-            if arguments.dry_run:
-                return AppliedTask(_view(task), applied, None)
-            await self._ask(MarkApplied(task.id, applied.revision, None))
+            self._being_applied = None if arguments.dry_run else arguments.task_id
+            try:
+                task, proposal, applied = await self._change(call, arguments)
+            finally:
+                self._being_applied = None
+        if arguments.dry_run:
+            return AppliedTask(_view(task), applied, None)
         request = {"proposal": proposal, "devices": applied.devices}
         checked = await invoke_as(self._door, call, "copilot.verify", request, call.deadline - _TIME_TO_REPLY)
         verification = json.decode(checked.values, type=Verification) if checked.success else None
@@ -323,3 +315,20 @@ class CopilotTasks:
             MarkApplied(task.id, applied.revision, verification.all_good if verification else None)
         )
         return AppliedTask(_view(task), applied, verification)
+
+    async def _change(self, call: Call, arguments: ApplyTaskArguments) -> tuple[Task, Proposal, Applied]:
+        task, result = await self._own(call, arguments.task_id)
+        if task.state != "waiting_confirm" or not result:
+            raise BadRequest(f"the task is {task.state}, and only one that is waiting_confirm can be applied")
+        proposal = arguments.proposal or json.decode(result, type=TaskResult).proposal
+        request = structs.asdict(arguments) | {"proposal": proposal}
+        del request["task_id"]
+        outcome = await invoke_as(self._door, call, "copilot.apply", request, call.deadline - _TIME_TO_REPLY)
+        if outcome.bad_request:
+            raise BadRequest(outcome.error or "", outcome.values)
+        if not outcome.success:
+            raise CapabilityError(outcome.error_code or Code.FAILED, outcome.error or "", outcome.values)
+        applied = json.decode(outcome.values, type=Applied)
+        if not arguments.dry_run:
+            await self._ask(MarkApplied(task.id, applied.revision, None))
+        return task, proposal, applied

@@ -3,6 +3,7 @@
 import base64
 import os
 import signal
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from pymodbus.client import ModbusTcpClient
 
 from tests.end_to_end import plant, ways
 from tests.support.daemon import is_running
+from tests.support.libmodbus import libmodbus_rtu
 from tests.support.recordings import READINGS, READINGS_CSV, START, meter_capture, registers_at
 from tests.support.waiting import wait_until
 
@@ -73,6 +75,34 @@ def test_an_upload_becomes_a_live_device_only_once_it_is_confirmed(run, plc):
     assert not list(daemon.data.glob("copilot/inputs/*"))
 
 
+def test_a_task_that_is_being_applied_is_never_reported_as_cancelled(run):
+    daemon = run(UNTHROTTLED)
+    url = f"{TASKS}/{daemon.call('ai.protocol_reverse', payload=payload(), wait=True)['task_id']}"
+    with libmodbus_rtu() as line, ThreadPoolExecutor() as pool:
+
+        def is_listening():
+            with suppress(FileNotFoundError):
+                return any(fd.samefile(line.path) for fd in Path(f"/proc/{daemon.process.pid}/fd").iterdir())
+
+        applying = pool.submit(daemon.http.post, f"{url}/apply", json={"serial": line.path, "baud": 19200})
+        wait_until(is_listening, "the gateway to listen")
+        assert "being applied" in daemon.http.post(f"{url}/cancel").json()["error"]
+        assert applying.result().json()["task"]["status"] == "applied"
+
+
+def test_uploads_that_wait_for_their_tasks_leave_room_for_others(run):
+    daemon = run(THROTTLED)
+    form = {"files": {"capture": ("hmi.pcap", meter_capture())}, "data": {"wait": "true"}}
+    with ThreadPoolExecutor(3) as pool:
+        replies = []
+        while len(replies) < 3:
+            replies.append(pool.submit(daemon.http.post, TASKS, **form))
+            wait_until(lambda: len(daemon.get(TASKS).json()["tasks"]) == len(replies), "the task")
+        for task in daemon.get(TASKS).json()["tasks"]:
+            daemon.call("ai.cancel_task", task_id=task["task_id"])
+    assert [reply.result().json()["status"] for reply in replies] == ["cancelled"] * 3
+
+
 def test_edgeos_gets_a_proposal_and_neither_applies_it_nor_sees_anothers(run, nats):
     daemon = run(plant.gateway(uplinks=[plant.uplink(nats, permission="write")], **UNTHROTTLED))
     daemon.wait_for_uplinks()
@@ -116,6 +146,7 @@ def test_candidates_become_checked_points_and_bad_input_a_message(run):
     by_path = daemon.invoke("ai.protocol_reverse", {"payload": {"filename": str(daemon.config_file)}})
     assert "no file on the box is read" in by_path["result"]["error"]
     assert daemon.http.post(TASKS, files={"photo": ("a", b"1")}).status_code == 400
+    assert "capture=@FILE" in daemon.http.post(TASKS, files={"capture": (None, "hmi.pcap")}).json()["error"]
     assert daemon.get(f"{TASKS}/nothing").status_code == 404
 
 

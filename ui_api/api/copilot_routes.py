@@ -27,6 +27,7 @@ from fieldhand.protocols.ean.messages import Code
 from fieldhand.ui_api.api.routing import (
     Endpoint,
     HttpError,
+    decoded_values_of,
     json_response,
     query_as,
     query_fields,
@@ -64,12 +65,15 @@ def copilot_endpoints(door: Door, tasks: CopilotTasks) -> list[Endpoint]:
                 request.form(max_files=2, max_fields=8) as form,
             ):
                 files, arguments = _split(dict(form))
+                wait = arguments.pop("wait", False)
                 with tasks.offering(files) as arguments["payload"]["upload_id"]:
-                    return await view(caller, "ai.create_task", arguments, 202)
+                    task = await decoded_values_of(door, caller, "ai.create_task", arguments)
         except (TimeoutError, ClientDisconnect):
             raise HttpError(408, "the upload did not arrive") from None
         except ValueError as error:
             raise HttpError(400, f"bad form: {error}") from None
+        # Waiting holds neither the upload's files nor its turn.
+        return await view(caller, "ai.get_task", {"task_id": task["task_id"], "wait": wait}, 202)
 
     async def list_all(request: Request, caller: Caller) -> Response:
         return await view(caller, "ai.list_tasks")
@@ -114,7 +118,11 @@ def _split(form: dict[str, UploadFile | str]) -> tuple[dict[str, BinaryIO], dict
     payload: dict[str, str] = {}
     arguments: dict[str, Any] = {"payload": payload}
     for name, value in form.items():
-        if isinstance(value, UploadFile) and name in _FILE_FIELDS:
+        if name in _FILE_FIELDS:
+            if isinstance(value, str):
+                raise ValueError(f"{name} must be a file's content; with curl, write {name}=@FILE")
+            if not (value.size or value.filename):  # a browser's field with no file chosen
+                continue
             files[_FILE_FIELDS[name]] = value.file
             if _FILE_FIELDS[name] == CAPTURE:
                 payload["filename"] = (value.filename or "")[:256]
