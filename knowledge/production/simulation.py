@@ -4,6 +4,7 @@ from array import array
 from contextlib import suppress
 
 from fieldhand.config.errors import Invalid
+from fieldhand.config.gateway import join_host
 from fieldhand.knowledge.production.cases import recorded_bytes
 from fieldhand.knowledge.production.points import check_point
 from fieldhand.knowledge.proposal import DriverParameters, Proposal
@@ -19,6 +20,11 @@ def source_of(device: DriverParameters) -> Source:
     if not (isinstance(host, str) and isinstance(port, int) and isinstance(unit, int)):
         raise Invalid(f"{device.name}: the connection's ip is text, and its port and slave_id are numbers")
     return Source(device.protocol_id, host, port, unit)
+
+
+def recorded_at(source: Source) -> str:
+    """How `simulate` names a server, and `apply --only` takes it."""
+    return join_host(source.host, source.port) if source.host else "serial"
 
 
 def traffic_of(proposal: Proposal) -> Traffic:

@@ -3,6 +3,7 @@
 import json
 import os
 import select
+import shlex
 import socket
 import struct
 import subprocess
@@ -18,7 +19,7 @@ from pymodbus.client import ModbusTcpClient
 
 from tests.support.daemon import FIELDHAND, Daemon, environment
 from tests.support.libmodbus import libmodbus_rtu, libmodbus_tcp, unused_port
-from tests.support.proposals import METER, case, meter_proposal, point, proposal
+from tests.support.proposals import METER, case, meter_proposal, parameters, point, proposal
 from tests.support.terminal import Terminal
 
 PROMPT, QUESTION = "\n> ", "[y/N] "
@@ -165,6 +166,15 @@ def test_a_person_mends_a_conflict_picks_renames_and_marks_writable(daemon):
     ]
 
 
+def test_simulate_prints_a_command_that_picks_each_of_several_servers(daemon):
+    devices = [parameters("one", ip="127.0.8.1"), parameters("two", ip="127.0.8.2")]
+    points = (point("a", "holding:0", channel=name) for name in ("one", "two"))
+    with simulating(saved(daemon, proposal(*points, devices=devices))) as [_, second]:
+        assert second["apply"].endswith("--only 127.0.8.2:502")
+        assert daemon.cli(*shlex.split(second["apply"])[1:], "--yes").returncode == 0
+    assert [device["id"] for channel in channels(daemon) for device in channel["devices"]] == ["two"]
+
+
 def test_nothing_is_applied_without_a_yes(daemon):
     words = "apply", saved(daemon, meter_proposal(port=unused_port())), "--data", daemon.data
     piped = subprocess.run(
@@ -181,6 +191,7 @@ def test_nothing_is_applied_without_a_yes(daemon):
 
 def test_a_quiet_line_is_polled_after_listening(daemon):
     document = proposal(point("a", "holding:7"), cases=[case("a", "holding:7", "0007", 7)])
+    document["driver_parameters"][0]["interval_sec"] = 1
     with libmodbus_rtu() as line:
         applied = daemon.cli(
             "apply", saved(daemon, document), "--serial", line.path, "--baud", 19200, "--yes"

@@ -13,6 +13,7 @@ from fieldhand.config.errors import Invalid, quote, suggest
 from fieldhand.knowledge.production.editing import confirmed_part
 from fieldhand.knowledge.production.files import read_proposal
 from fieldhand.knowledge.production.findings import Finding, Findings
+from fieldhand.knowledge.production.simulation import recorded_at, source_of
 from fieldhand.knowledge.production.target import Target
 from fieldhand.knowledge.production.validator import validate
 from fieldhand.knowledge.production.wording import shown
@@ -40,7 +41,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--listen", action="store_true", help="decode another master's traffic; send nothing")
     parser.add_argument("--interface", help="with --listen on a network: the mirrored interface")
     parser.add_argument(
-        "--only", action="append", metavar="DEVICE", help="leave out the proposal's other devices"
+        "--only", action="append", metavar="DEVICE", help="this device, or those recorded at HOST:PORT"
     )
     parser.add_argument("--model", help="the device's model, which names its template and its known map")
     parser.add_argument("--yes", action="store_true", help="apply what is ticked, and ask nothing")
@@ -77,12 +78,16 @@ def _target(arguments: argparse.Namespace) -> Json:
 
 
 def _keep_only(proposal: Proposal, wanted: list[str] | None) -> None:
-    names = [device.name for device in proposal.driver_parameters]
-    for name in wanted or ():
-        if name not in names:
-            raise Invalid(f"--only: the proposal has no device {quote(name)}; {suggest(name, names)}")
+    """Each is a device's name, or the address at which a server's devices were recorded."""
+    if not wanted:
+        return
+    places = {device.name: recorded_at(source_of(device)) for device in proposal.driver_parameters}
+    known = [*places, *places.values()]
+    for name in wanted:
+        if name not in known:
+            raise Invalid(f"--only: the proposal has no device {quote(name)}; {suggest(name, known)}")
     for point in proposal.points:
-        if wanted and point.channel not in wanted:
+        if point.channel not in wanted and places.get(point.channel) not in wanted:
             point.ticked = False
 
 

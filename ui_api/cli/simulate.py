@@ -11,10 +11,9 @@ from pathlib import Path
 from typing import Any
 
 from fieldhand.config.errors import Invalid
-from fieldhand.config.gateway import join_host
 from fieldhand.knowledge.captures import PROTOCOLS, read_capture
 from fieldhand.knowledge.production.files import looks_like_proposal, read_proposal
-from fieldhand.knowledge.production.simulation import source_of, traffic_of
+from fieldhand.knowledge.production.simulation import recorded_at, traffic_of
 from fieldhand.knowledge.proposal import Proposal
 from fieldhand.protocols.modbus.replay import HOST, RecordedServer, recorded_servers, serve
 from fieldhand.protocols.traffic import Traffic
@@ -89,13 +88,10 @@ def _describe(
 ) -> dict[str, Any]:
     first = server.sources[0]
     words = ["fieldhand", "apply", str(file) if proposal else "PROPOSAL", "--host", HOST, "--port", str(port)]
-    if not alone and proposal:
-        names = (d.name for d in proposal.driver_parameters if source_of(d) in server.sources)
-        words += [word for name in names for word in ("--only", name)]
-    elif not alone:
-        words += ["--only", "DEVICE"]
+    if not alone:
+        words += ["--only", recorded_at(first)]
     return {
-        "recorded_at": join_host(first.host, first.port) if first.host else "the serial line",
+        "recorded_at": recorded_at(first) if first.host else "the serial line",
         "host": HOST,
         "port": port,
         "protocol": "modbus-rtu-over-tcp" if first.protocol == "modbus-rtu" else first.protocol,
