@@ -35,6 +35,7 @@ TIMEOUT = 90
 MOST_BYTES = 16 << 20
 # A master shows itself within one of its rounds, which the recording has timed.
 SHORTEST_LISTEN, LONGEST_LISTEN, _ROUNDS_LISTENED = 2.0, 15.0, 1.5
+_LISTEN_IF_UNTIMED = 10.0
 _CONFLICTS_IN_MESSAGE = 3
 
 
@@ -142,11 +143,19 @@ class Applying:
             frozenset(aside.item.partition(" ")[2] for aside in found.set_aside),
         )
         planner = await asyncio.to_thread(Planner, arguments.proposal, arguments, running)
-        return planner, Applied(**structs.asdict(planner.plan())), found.revision
+        result = Applied(**structs.asdict(planner.plan()))
+        opens_a_line = arguments.serial and not any(link.shared or link.listen for link in result.links)
+        if opens_a_line and (rounds := _longest_round(planner)) > LONGEST_LISTEN:
+            message = (
+                f"the recorded master polls every {rounds:g} s, and may not be heard in the "
+                f"{LONGEST_LISTEN:g} s that the gateway listens; make sure that it is gone, or use --listen"
+            )
+            result.findings.append(Finding("warning", "", message))
+        return planner, result, found.revision
 
     async def _listen_first(self, planner: "Planner", result: Applied) -> None:
-        rounds = max((device.recorded.interval_sec or 0 for device in planner.ticked), default=0)
-        seconds = min(max(SHORTEST_LISTEN, _ROUNDS_LISTENED * rounds), LONGEST_LISTEN)
+        rounds = _longest_round(planner)
+        seconds = min(max(SHORTEST_LISTEN, _ROUNDS_LISTENED * rounds or _LISTEN_IF_UNTIMED), LONGEST_LISTEN)
         for wire in planner.wires.values():
             try:
                 if not wire.is_shared and await wire.family.has_other_master(wire.settings, seconds):
@@ -186,6 +195,11 @@ class Applying:
             )
         except (CapabilityError, ActorError) as error:
             result.findings.append(Finding("warning", "", f"the map is not remembered: {error}"))
+
+
+def _longest_round(planner: "Planner") -> float:
+    """0 if the recording has no times."""
+    return max((device.recorded.interval_sec or 0 for device in planner.ticked), default=0)
 
 
 def _block(result: Applied, message: str) -> None:

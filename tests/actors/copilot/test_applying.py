@@ -183,3 +183,9 @@ async def test_an_edit_made_while_planning_is_not_overwritten(plant):
         assert "at revision 2, not 1" in await refusal(plant, "copilot.apply", proposal=more)
     [meter] = await plant.result("config.devices", channel_id="line", device_ids=["meter"])
     assert meter["enable"] is False
+
+
+async def test_a_master_too_slow_to_be_heard_is_warned_of_before_the_confirmation(plant):
+    slow = proposal(A, devices=[parameters(interval_sec=60)])
+    preview = await plant.result("copilot.apply", proposal=slow, serial="/dev/ttyUSB7", dry_run=True)
+    assert any("may not be heard" in finding["message"] for finding in preview["findings"])
