@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import takewhile
 from statistics import median
+from unicodedata import normalize
 
 from msgspec import structs
 
@@ -66,9 +67,10 @@ def _drop_place(points: list[KnownPoint]) -> None:
         place := _PLACE.match(_shared_start([p.name for p in points]))
     ):
         return
-    in_ids = _shared_start([point.id for point in points]).rfind("_") + 1
+    in_ids = re.sub(r"[\W_]+", "_", normalize("NFKC", place[0]).casefold()).lstrip("_")
     for point in points:
-        point.name, point.id = point.name[place.end() :] or point.name, point.id[in_ids:] or point.id
+        point.name = point.name[place.end() :] or point.name
+        point.id = point.id.removeprefix(in_ids) or point.id
 
 
 def _shared_start(texts: list[str]) -> str:

@@ -1,6 +1,7 @@
 """A known map, and the export that carries maps between gateways."""
 
 import hashlib
+import math
 from typing import Annotated, Any
 
 import msgspec
@@ -19,6 +20,8 @@ MOST_READS = 256
 MOST_BYTES = 8 << 20
 # What a model says of itself. Anything else, such as a server id, may hold a serial number or a place.
 IDENTITY_KEYS = ("vendor_name", "product_code", "product_name", "model_name")
+# The leading digits of a scale that a maker chooses, and of one that converts °C to °F or l/s to m³/h.
+_CUSTOMARY_SCALES = (1, 1.8, 2, 2.5, 3.6, 5, 6)
 _Text = Annotated[str, Meta(max_length=256)]
 
 
@@ -50,6 +53,13 @@ class KnownPoint(Struct, omit_defaults=True, forbid_unknown_fields=True):
             self.unit,
             str(bits),
         )
+
+    @property
+    def is_ranged(self) -> bool:
+        """Its scaling looks like the range of a sensor or transformer, which each site chooses anew."""
+        size = abs(self.scale)
+        is_customary = float(f"{size:e}".partition("e")[0]) in _CUSTOMARY_SCALES or math.frexp(size)[0] == 0.5
+        return not is_customary or (self.offset != 0 and self.quantity != "temperature")
 
     def mapping(self) -> dict[str, Any]:
         """The fields that a proposed point has too."""

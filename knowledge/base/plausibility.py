@@ -11,9 +11,11 @@ from fieldhand.knowledge.production.quantities import Quantity, can_be
 
 # No device of the model would read so.
 IMPOSSIBLE = -6.0
+# A device of the model seldom would.
+UNLIKE = -1.5
 # The narrower a quantity's range, the less likely another register falls in it by chance.
 _IN_RANGE: dict[Quantity, float] = {"mains_frequency": 3, "mains_voltage": 2, "power_factor": 1.5}
-_COUNTS_UP, _SANE_FLOAT, _STANDS_STILL = 1.5, 0.5, -2.0
+_COUNTS_UP, _SANE_FLOAT, _MOVES_TOO, _STANDS_STILL = 1.5, 0.5, 0.5, -2.0
 # By how many powers of ten a value is from the middle of the known one. Another site's load may be far
 # lighter, but hardly thousands of times greater.
 _BY_DECADES = (
@@ -50,8 +52,8 @@ def evidence(point: KnownPoint, values: Sequence[Value | None]) -> float | None:
         bits = _SANE_FLOAT
     if point.quantity == "counter":
         return bits + _as_counter(point, numbers)
-    if point.moves and len(numbers) >= _ENOUGH_TO_MOVE and len(set(numbers)) == 1:
-        bits += _STANDS_STILL
+    if point.moves and len(numbers) >= _ENOUGH_TO_MOVE:
+        bits += _STANDS_STILL if len(set(numbers)) == 1 else _MOVES_TOO
     if (in_range := can_be(point.quantity, typical)) is False:
         return IMPOSSIBLE
     if in_range and point.quantity in _IN_RANGE:

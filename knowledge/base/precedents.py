@@ -8,6 +8,9 @@ from fieldhand.protocols.traffic import Traffic
 if TYPE_CHECKING:
     from fieldhand.knowledge.inference import Precedent
 
+# Low enough that the point stays unticked.
+_IF_DOUBTED = 0.5
+
 
 def precedents_for(traffic: Traffic, export: bytes) -> list["Precedent"]:
     """An empty `export` knows nothing. Raises `Invalid` for what is no export."""
@@ -19,7 +22,14 @@ def precedents_for(traffic: Traffic, export: bytes) -> list["Precedent"]:
         Precedent(
             found.source,
             found.confidence,
-            [NamedMapping(**point.mapping(), evidence=found.evidence) for point in found.points],
+            [
+                NamedMapping(
+                    **point.mapping(),
+                    confidence=_IF_DOUBTED if point in found.doubted else 1,
+                    evidence=found.evidence,
+                )
+                for point in found.points
+            ],
             found.known.model,
         )
         for found in recognise(traffic, read_export(export).maps if export else [])

@@ -3,14 +3,14 @@
 The reads alone never suffice: they are the master's habit, and one master polls many models alike.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
 from fieldhand.config.errors import Invalid
 from fieldhand.knowledge.base.learning import identity_of
 from fieldhand.knowledge.base.maps import KnownMap, KnownPoint
-from fieldhand.knowledge.base.plausibility import IMPOSSIBLE, evidence
+from fieldhand.knowledge.base.plausibility import IMPOSSIBLE, UNLIKE, evidence
 from fieldhand.knowledge.production.family import family_of
 from fieldhand.protocols.traffic import Series, Source, Traffic
 
@@ -18,11 +18,16 @@ _SAMPLES = 48
 # A device starts at odds of 1 to this many, plus the number of known models, of being any one of them.
 _UNKNOWN_MODELS = 30
 # In bits.
-_SAME_PRODUCT, _SAME_READS = 12.0, 4.0
-_LEAST_FROM_VALUES, _LEAST_FOR_EACH_POINT = 3.0, 0.5
+_SAME_PRODUCT, _SAME_READS = 12.0, 5.0
+# What the values must give, in all and for each point.
+_LEAST_IF_READ_ALIKE, _LEAST_OTHERWISE = (2.5, 0.3), (5.0, 1.0)
 # The share of its points that may read impossibly, as from a broken sensor: more if it names itself.
 _MOST_IMPOSSIBLE, _MOST_IMPOSSIBLE_IF_NAMED = 0.05, 0.34
 _SUREST = 0.98
+# Models of one range often begin alike and part later, so a map of another extent ticks nothing.
+_MOST_OF_A_MAP, _IF_IT_MAY_BE_A_SISTER = 0.9, 0.5
+
+_Read = tuple[str, int, int]
 
 
 class Recognition(NamedTuple):
@@ -32,6 +37,8 @@ class Recognition(NamedTuple):
     evidence: str
     # The known points whose registers are in the traffic, and read plausibly.
     points: list[KnownPoint]
+    # Those that a person must check: their values are unlike the known ones, or their range is a site's.
+    doubted: list[KnownPoint]
 
 
 class _Match(NamedTuple):
@@ -39,6 +46,8 @@ class _Match(NamedTuple):
     known: KnownMap
     evidence: str
     points: list[KnownPoint]
+    doubted: list[KnownPoint]
+    surest: float
 
 
 def recognise(traffic: Traffic, maps: Sequence[KnownMap]) -> Iterator[Recognition]:
@@ -55,8 +64,10 @@ def recognise(traffic: Traffic, maps: Sequence[KnownMap]) -> Iterator[Recognitio
                     matches += filter(None, [_match(known, its_series, identity, prior)])
         if matches and (best := max(matches, key=lambda match: match.odds)).odds > 1:
             rivals = sum(match.odds for match in matches if _disagree(match.points, best.points))
-            confidence = min(best.odds / (1 + best.odds + rivals), _SUREST)
-            yield Recognition(source, best.known, round(confidence, 3), best.evidence, best.points)
+            confidence = min(best.odds / (1 + best.odds + rivals), best.surest)
+            yield Recognition(
+                source, best.known, round(confidence, 3), best.evidence, best.points, best.doubted
+            )
 
 
 def _match(known: KnownMap, series: list[Series], identity: dict[str, str], prior: float) -> _Match | None:
@@ -64,28 +75,47 @@ def _match(known: KnownMap, series: list[Series], identity: dict[str, str], prio
     if any(known.identity[key].casefold() != identity[key].casefold() for key in said):
         return None
     is_named = bool(said - {"vendor_name"})
-    family, points, judged = family_of(known.protocol), [], []
+    family, points, doubted, judged = family_of(known.protocol), [], [], []
     for point in known.points:
         if samples := family.recorded(point.checked(known.protocol), series, _SAMPLES):
             if (bits := evidence(point, [value for _, value in samples])) is not None:
                 judged.append(bits)
             if bits is None or bits > IMPOSSIBLE:
                 points.append(point)
+                if point.is_ranged or (bits is not None and bits <= UNLIKE and not is_named):
+                    doubted.append(point)
     impossible = sum(bits <= IMPOSSIBLE for bits in judged)
     if not points or impossible > len(judged) * (_MOST_IMPOSSIBLE_IF_NAMED if is_named else _MOST_IMPOSSIBLE):
         return None
-    if not is_named and sum(judged) < max(_LEAST_FROM_VALUES, _LEAST_FOR_EACH_POINT * len(judged)):
-        return None
     reads = {(one.area, one.start, one.count) for one in series}
-    same_reads = len(reads.intersection(known.reads))
-    from_values = max(sum(judged), 0)
-    total = from_values + _SAME_PRODUCT * is_named + _SAME_READS * same_reads / len(reads)
+    # A master that reads it only partly alike may well be reading a sister model.
+    is_read_alike = reads.issubset(known.reads)
+    least, for_each = _LEAST_IF_READ_ALIKE if is_read_alike else _LEAST_OTHERWISE
+    if not is_named and sum(judged) < max(least, for_each * len(judged)):
+        return None
+    total = max(sum(judged), 0) + _SAME_PRODUCT * is_named + _SAME_READS * is_read_alike
     reasons = [
         *(["it names itself so"] if is_named else []),
-        *([f"{same_reads} of {len(reads)} reads are the same"] if same_reads else []),
+        *(["it is read the same way"] if is_read_alike else []),
         f"{len(points)} of its {len(known.points)} points read plausibly",
     ]
-    return _Match(prior * 2 ** min(total, 200), known, ", ".join(reasons), points)
+    has_its_extent = len(points) >= _MOST_OF_A_MAP * len(known.points) and _lie_within(reads, known.reads)
+    surest = _SUREST if is_named or is_read_alike or has_its_extent else _IF_IT_MAY_BE_A_SISTER
+    return _Match(prior * 2 ** min(total, 200), known, ", ".join(reasons), points, doubted, surest)
+
+
+def _lie_within(reads: Iterable[_Read], others: Iterable[_Read]) -> bool:
+    """However either is cut into blocks."""
+    joined: list[_Read] = []
+    for area, start, count in sorted(others):
+        if joined and joined[-1][0] == area and start <= joined[-1][1] + joined[-1][2]:
+            _, first, length = joined.pop()
+            start, count = first, max(length, start + count - first)
+        joined.append((area, start, count))
+    return all(
+        any(area == theirs and first <= start <= first + length - count for theirs, first, length in joined)
+        for area, start, count in reads
+    )
 
 
 def _disagree(ours: list[KnownPoint], theirs: list[KnownPoint]) -> bool:

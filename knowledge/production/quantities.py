@@ -17,6 +17,10 @@ _RANGES: dict[Quantity, tuple[re.Pattern[str], tuple[tuple[float, float], ...]]]
     "temperature": (re.compile(r"(°|deg)?[cf]|℃|℉"), ((-60, 260),)),
 }
 _POWER_FACTOR = re.compile(r"(?<![a-z])pf|power.?factor|cos|功率因", re.IGNORECASE)
+_NOT_MAINS = re.compile(
+    r"output|motor|drive|batt|string|(?<![a-z])(dc|pv|[uv]dc|bus)(?![a-z])|输出|电机|直流|电池|光伏|组串",
+    re.IGNORECASE,
+)
 _COUNTER = re.compile(r"[kmg]?(wh|varh|vah)|[gm]j|n?m[3³]|l|gal|h|hrs?|hours?|度|次|小时|立方米")
 
 
@@ -34,11 +38,13 @@ def can_be(quantity: Quantity, value: float) -> bool | None:
 
 
 def quantity_of(name: str, unit: str, values: Sequence[float]) -> Quantity:
-    """The values must bear it out: a drive's output is in volts and hertz too."""
+    """The name and the values must bear it out: a drive's output is in volts and hertz too."""
     if is_counter(unit):
         return "counter"
     for quantity, (units, _) in _RANGES.items():
         named = quantity != "power_factor" or _POWER_FACTOR.search(name)
+        if quantity.startswith("mains") and _NOT_MAINS.search(name):
+            continue
         if named and units.fullmatch(_plain(unit)) and values and all(can_be(quantity, v) for v in values):
             return quantity
     return "other"

@@ -64,6 +64,51 @@ def test_the_second_meter_is_mapped_with_no_observations(reads):
     }
 
 
+def ticked_names(traffic, document):
+    found = infer(traffic, [], precedents_for(traffic, export_of(document)))
+    return {point.name for point in found.points if point.is_ticked}
+
+
+def test_a_likeness_in_part_of_a_map_ticks_nothing():
+    assert ticked_names(meter_traffic(ANOTHER_SITE, [(0, 6), (10, 2)]), meter_proposal()) == set()
+
+
+def test_a_sister_model_with_more_registers_is_offered_unticked():
+    sister = meter_traffic([*ANOTHER_SITE[:7], 1500.0, 1902.4], [(0, 18)])
+    [found] = precedents_for(sister, export_of(meter_proposal()))
+    assert (len(found.mappings), ticked_names(sister, meter_proposal())) == (8, set())
+
+
+def test_a_drive_first_seen_at_mains_frequency_is_known_at_another_speed():
+    drive = meter_proposal()
+    drive["points"][5]["name"] = "Output frequency"
+    slower = meter_traffic([*ANOTHER_SITE[:5], 31.5, *ANOTHER_SITE[6:]])
+    assert "Output frequency" in ticked_names(slower, drive)
+
+
+def test_a_point_unlike_the_known_one_is_left_to_a_person():
+    traffic = meter_traffic([*ANOTHER_SITE[:4], 9000.0, *ANOTHER_SITE[5:]])
+    assert ticked_names(traffic, meter_proposal()) == {name for name, _, _ in METER} - {"Ib"}
+
+
+@pytest.mark.parametrize("line", [{"scale": 0.469}, {"offset": -4}])
+def test_a_sensors_range_is_not_carried_to_another_site_unchecked(line):
+    document = meter_proposal()
+    document["points"][4] |= line
+    assert ticked_names(meter_traffic(ANOTHER_SITE), document) == {name for name, _, _ in METER} - {"Ib"}
+
+
+@pytest.mark.parametrize(("place", "in_id"), [("Hall A/", "hall_a_"), ("3号", "3号")])
+def test_ids_lose_the_place_and_no_more(place, in_id):
+    document = meter_proposal()
+    document["points"] = [
+        entry | {"name": f"{place}Voltage {phase}", "id": f"{in_id}voltage_{phase}"}
+        for entry, phase in zip(document["points"], "abc", strict=False)
+    ]
+    [known] = msgspec.json.decode(export_of(document), type=Export).maps
+    assert [point.id for point in known.points] == ["voltage_a", "voltage_b", "voltage_c"]
+
+
 def test_a_master_that_reads_some_of_it_gets_those_points():
     [found] = precedents_for(meter_traffic(ANOTHER_SITE, [(0, 6), (10, 2)]), export_of(meter_proposal()))
     assert [mapping.name for mapping in found.mappings] == ["Ua", "Ub", "Uc", "Frequency"]
