@@ -2,12 +2,15 @@
 
 import io
 import zipfile
+from collections.abc import Iterator
 from xml.etree import ElementTree
 
 from fieldhand.config.errors import Invalid
+from fieldhand.knowledge.documents.containers.faults import ENCRYPTED
 from fieldhand.knowledge.documents.containers.limits import LARGEST_UNPACKED
 
-ENCRYPTED = "this file is encrypted; open it with its password and save a copy without one"
+# Properties, tracked deletions, comments, and the second copy of a text box.
+_NOT_SHOWN = {"pPr", "rPr", "del", "moveFrom", "tracked-changes", "annotation", "Fallback"}
 
 
 class Archive:
@@ -40,3 +43,12 @@ def attribute(element: ElementTree.Element | None, name: str, default: str = "")
     """In whichever namespace: strict and transitional files differ in nothing else."""
     items = () if element is None else element.items()
     return next((value for key, value in items if key.rpartition("}")[2] == name), default)
+
+
+def outermost(parent: ElementTree.Element, *names: str) -> Iterator[ElementTree.Element]:
+    """The elements so named, through content controls, groups and other wrappers."""
+    for child in parent:
+        if (name := local_name(child)) in names:
+            yield child
+        elif name not in _NOT_SHOWN:
+            yield from outermost(child, *names)

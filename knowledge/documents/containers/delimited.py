@@ -15,45 +15,52 @@ from fieldhand.knowledge.documents.content import Block
 
 # The rarer in ordinary text, the earlier: a tie goes to the first.
 _SEPARATORS = "\t;|,"
-_STATED = re.compile(r'"?sep=(.)"?[,;\t]*(?=[\r\n])', re.IGNORECASE)
-_RECORDS_TRIED = 2000
+_STATED = re.compile(r'^"?sep=(.)"?[,;\t]*(?=[\r\n])', re.IGNORECASE)
+LINES_TRIED = 2000
+
+
+def stated_separator(text: str) -> str | None:
+    stated = _STATED.match(text)
+    return stated[1] if stated else None
 
 
 def find_separator(text: str) -> tuple[str, float]:
-    """The separator that makes most lines equally wide, and the share of the lines that it does."""
-    if stated := _STATED.match(text):
-        return stated[1], 1
-    trials = {separator: _trial(text, separator) for separator in _SEPARATORS}
-    best = max(trials, key=lambda separator: trials[separator][0])
-    return best, trials[best][1]
+    """The separator that makes most lines equally wide, and its score: at best, the number of lines."""
+    scores = {separator: _score(text, separator) for separator in _SEPARATORS}
+    best = max(scores, key=scores.__getitem__)
+    return best, scores[best]
 
 
-def _trial(text: str, separator: str) -> tuple[float, float]:
-    records: list[list[str]] = []
+def _score(text: str, separator: str) -> float:
+    widths: Counter[int] = Counter()
     with suppress(csv.Error):
-        records += islice(filter(None, _records(text, separator)), _RECORDS_TRIED)
-    widths = Counter(len(cells) for cells in records if len(cells) > 1)
+        widths.update(
+            len(cells) for cells in islice(_records(text, separator), LINES_TRIED) if len(cells) > 1
+        )
     if not widths:
-        return 0, 0
+        return 0
     width, count = widths.most_common(1)[0]
     # Lines of other widths count too, since some programs leave out the empty cells at the end.
-    # Two columns count less: a decimal comma makes as many.
-    return (count + widths.total()) * (1 if width > 2 else 0.6), widths.total() / len(records)
+    # Two columns count less, since a decimal comma makes as many; and commas also stand in sentences.
+    return (count + widths.total()) / 2 * (1 if width > 2 else 0.6) * (0.8 if separator == "," else 1)
 
 
 def _records(text: str, separator: str) -> Iterator[list[str]]:
-    return csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=separator != " ")
+    return csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
 
 
 def read_delimited(text: str, separator: str) -> list[Block]:
     grid: list[list[str]] = []
     width = 0
     try:
-        for cells in _records(_STATED.sub("", text, 1) if _STATED.match(text) else text, separator):
+        for cells in _records(_STATED.sub("", text), separator):
             check_table_size(len(grid) + 1, width := max(width, len(cells)))
             grid.append(list(map(tidy, cells)))
     except csv.Error as error:
         raise Invalid(
             f"a quote in row {len(grid) + 1} is never closed, or a cell is huge ({error})"
         ) from None
+    # A quote that is never closed takes the rest of the file into one cell.
+    if grid and grid[-1] and grid[-1][-1].count("\n") > 1 and text.count('"') % 2:
+        raise Invalid(f"a quote in row {len(grid)} is never closed; close it or remove it")
     return [Block(True, grid_rows(grid))]

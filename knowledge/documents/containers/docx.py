@@ -1,41 +1,29 @@
 """Word documents in a zip."""
 
-from collections.abc import Iterator
 from xml.etree.ElementTree import Element
 
-from fieldhand.knowledge.documents.containers.archives import Archive, attribute, local_name
+from fieldhand.knowledge.documents.containers.archives import attribute, local_name, outermost
 from fieldhand.knowledge.documents.containers.flow import Flow
 from fieldhand.knowledge.documents.containers.grids import Merge, grid_rows, tidy, without_slivers
 from fieldhand.knowledge.documents.containers.limits import check_table_size
 from fieldhand.knowledge.documents.content import Block, Row
 
 _CHARACTERS = {"tab": " ", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
-# Properties, tracked deletions, and the second copy of a text box.
-_NOT_SHOWN = {"pPr", "rPr", "del", "moveFrom", "Fallback"}
 
 
-def read_docx(archive: Archive) -> list[Block]:
+def read_docx(document: Element) -> list[Block]:
     flow = Flow()
-    _add(archive.tree("word/document.xml"), flow)
+    _add(document, flow)
     return flow.blocks
 
 
-def _within(parent: Element, *names: str) -> Iterator[Element]:
-    """The outermost such elements, through content controls and other wrappers."""
-    for child in parent:
-        if (name := local_name(child)) in names:
-            yield child
-        elif name not in _NOT_SHOWN:
-            yield from _within(child, *names)
-
-
 def _add(parent: Element, flow: Flow) -> None:
-    for element in _within(parent, "p", "tbl"):
+    for element in outermost(parent, "p", "tbl"):
         if local_name(element) == "p":
             flow.add_paragraph(_paragraph(element))
-            for box in _within(element, "txbxContent"):
+            for box in outermost(element, "txbxContent"):
                 _add(box, flow)
-        elif all(len(list(_within(row, "tc"))) < 2 for row in _within(element, "tr")):
+        elif all(len(list(outermost(row, "tc"))) < 2 for row in outermost(element, "tr")):
             _add(element, flow)  # a frame around prose, or around the real table
         else:
             flow.add_table(_rows(element))
@@ -43,7 +31,7 @@ def _add(parent: Element, flow: Flow) -> None:
 
 def _paragraph(paragraph: Element) -> str:
     parts = []
-    for run in _within(paragraph, "r"):
+    for run in outermost(paragraph, "r"):
         hidden = run.find("{*}rPr/{*}vanish")
         if hidden is None or attribute(hidden, "val") in ("0", "false"):
             for part in run:
@@ -55,8 +43,8 @@ def _paragraph(paragraph: Element) -> str:
 def _cell_text(cell: Element) -> str:
     """A table within the cell becomes a line for each of its rows."""
     lines = (
-        _paragraph(part) if local_name(part) == "p" else " ".join(map(_cell_text, _within(part, "tc")))
-        for part in _within(cell, "p", "tr")
+        _paragraph(part) if local_name(part) == "p" else " ".join(map(_cell_text, outermost(part, "tc")))
+        for part in outermost(cell, "p", "tr")
     )
     return tidy("\n".join(lines))
 
@@ -66,10 +54,10 @@ def _rows(table: Element) -> list[Row]:
     merges: list[Merge] = []
     # By column, the place in `merges` of the cell above.
     above: dict[int, int] = {}
-    for row in _within(table, "tr"):
+    for row in outermost(table, "tr"):
         top, column = len(grid), int(attribute(row.find("{*}trPr/{*}gridBefore"), "val", "0"))
         cells: list[str] = []
-        for cell in _within(row, "tc"):
+        for cell in outermost(row, "tc"):
             span = max(1, int(attribute(cell.find("{*}tcPr/{*}gridSpan"), "val", "1")))
             check_table_size(top + 1, column + span)
             cells += [""] * (column + span - len(cells))

@@ -1,25 +1,26 @@
-"""Collects the paragraphs and tables of a document that has no pages."""
+"""Collects the paragraphs and tables of a page, or of a document that has no pages."""
 
 from fieldhand.knowledge.documents.content import Block, Row
 
 
 class Flow:
-    """Rows are numbered through the whole document, so that a number names one row."""
+    """Rows are numbered throughout, so that a number names one row."""
 
-    def __init__(self) -> None:
+    def __init__(self, page: int | None = None) -> None:
+        self._page = page
         self.blocks: list[Block] = []
         self._count = 0
 
-    def add_paragraph(self, text: str) -> None:
+    def add_paragraph(self, text: str, legibility: float = 1.0) -> None:
         for line in text.splitlines():
             if not self.blocks or self.blocks[-1].is_table:
-                self.blocks.append(Block(False, []))
+                self.blocks.append(Block(False, [], page=self._page))
             self._count += 1
-            self.blocks[-1].rows.append(Row([line], self._count))
+            self.blocks[-1].rows.append(Row([line], self._count, legibility=legibility))
 
     def add_table(self, rows: list[Row]) -> None:
         for row in rows:
             self._count += 1
             row.number = self._count
         if rows:
-            self.blocks.append(Block(True, rows))
+            self.blocks.append(Block(True, rows, page=self._page))

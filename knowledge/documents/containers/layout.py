@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from itertools import pairwise
 
 from msgspec import Struct
 
@@ -47,6 +48,12 @@ class Page(Struct):
     upright: list[Rule] = []
 
 
+class Photo(Struct):
+    words: list[Word]
+    # By the camera's clock, as 2026-03-31 14:05:09 with the zone if it is known; or empty.
+    taken: str
+
+
 class Placed(Struct):
     """A table or a line of prose, with the height at which it begins and ends."""
 
@@ -69,10 +76,20 @@ def lines_of(words: Iterable[Word]) -> list[list[Word]]:
     return [sorted(line, key=lambda word: word.left) for line in lines]
 
 
+def phrases_of(line: list[Word]) -> list[list[Word]]:
+    """Cut where a gap is wider than any space between words."""
+    phrases = [[line[0]]]
+    for before, word in pairwise(line):
+        if word.left - before.right > 0.65 * min(word.height, before.height):
+            phrases.append([])
+        phrases[-1].append(word)
+    return phrases
+
+
 def line_text(line: list[Word]) -> str:
     text, end = "", 0.0
     for word in line:
-        joined = word.left - end < 0.05 * word.height and word.left - end > -0.3 * word.height
+        joined = -0.3 < (word.left - end) / word.height < 0.05 and word.legibility == 1
         spaced = text and not joined and not _UNSPACED_SCRIPT.fullmatch(text[-1] + word.text[0])
         text, end = text + " " * bool(spaced) + word.text, word.right
     return text

@@ -10,6 +10,10 @@ MOST_ROWS = 500_000
 MOST_PAGES = 2000
 MOST_SCANNED_PAGES = 200
 MOST_PIXELS = 120_000_000
+MOST_MEMORY = 1 << 30
+# Of processor time: for one page or workbook, and for a whole file.
+MOST_SECONDS_A_STEP = 30.0
+MOST_SECONDS = 3600
 
 
 def check_table_size(rows: int, columns: int) -> None:

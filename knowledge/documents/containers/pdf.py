@@ -1,14 +1,77 @@
-"""PDF files."""
+"""PDF files: a page's own text where it has any, and otherwise what OCR reads on it."""
 
-from collections.abc import Callable
+import pypdfium2.raw as pdfium
+from pypdfium2 import PdfDocument, PdfiumError, PdfPage
 
-from pypdfium2 import PdfDocument
-
+from fieldhand.config.errors import Invalid
+from fieldhand.knowledge.documents.containers.confinement import Progress
+from fieldhand.knowledge.documents.containers.faults import ENCRYPTED, damaged
+from fieldhand.knowledge.documents.containers.layout import Page
+from fieldhand.knowledge.documents.containers.limits import MOST_PAGES, MOST_SCANNED_PAGES
 from fieldhand.knowledge.documents.containers.pages import page_blocks
 from fieldhand.knowledge.documents.containers.pdf_page import read_page
 from fieldhand.knowledge.documents.content import Content
+from fieldhand.protocols.extras import MissingExtra, needs_extra
+
+# A scan may carry a stamp, a running head or a page number as text.
+_MOST_LETTERS_ON_A_SCAN = 200
+# Text that was turned into outlines has a path for each letter or word.
+_FEWEST_OUTLINES = 100
+_SCAN_PIXELS = 2400
 
 
-def read_pdf(data: bytes, progress: Callable[[float], None]) -> Content:
-    with PdfDocument(data) as document:
-        return Content(page_blocks([read_page(page) for page in document]))
+def read_pdf(data: bytes, progress: Progress) -> Content:
+    try:
+        with PdfDocument(data) as document:
+            return _read(document, progress)
+    except PdfiumError as error:
+        locked = error.err_code in (pdfium.FPDF_ERR_PASSWORD, pdfium.FPDF_ERR_SECURITY)
+        raise (Invalid(ENCRYPTED) if locked else damaged(error)) from None
+
+
+def _read(document: PdfDocument, progress: Progress) -> Content:
+    if (count := len(document)) > MOST_PAGES:
+        raise Invalid(f"it has more than {MOST_PAGES:,} pages; keep those with the tables")
+    pages, scans, warnings = [], [], []
+    for index in range(count):
+        source = document[index]
+        pages.append(read_page(source))
+        if _is_scan(source, pages[-1]):
+            scans.append(index)
+        source.close()
+        progress(0.9 * (index + 1 - len(scans)) / count)
+    if len(scans) > MOST_SCANNED_PAGES:
+        raise Invalid(f"it has more than {MOST_SCANNED_PAGES} scanned pages; keep those with the tables")
+    listed = ", ".join(str(index + 1) for index in scans)
+    try:
+        for done, index in enumerate(scans, count - len(scans)):
+            pages[index] = _recognise(document[index], progress, 0.9 * done / count, 0.9 / count)
+        if scans:
+            warnings.append(f"read by OCR, which can mistake a character: page {listed}")
+    except MissingExtra as error:
+        if 2 * len(scans) > count:
+            raise
+        warnings.append(f"not read: page {listed}; {error}")
+    return Content(page_blocks(pages), warnings)
+
+
+def _is_scan(source: PdfPage, page: Page) -> bool:
+    if (letters := sum(len(word.text) for word in page.words)) > _MOST_LETTERS_ON_A_SCAN:
+        return False
+    width, height = source.get_size()
+    covered = 0.0
+    for image in source.get_objects([pdfium.FPDF_PAGEOBJ_IMAGE]):
+        left, bottom, right, top = image.get_bounds()
+        covered += (right - left) * (top - bottom)
+    return covered > 0.15 * width * height or (
+        not letters and pdfium.FPDFPage_CountObjects(source.raw) > _FEWEST_OUTLINES
+    )
+
+
+def _recognise(source: PdfPage, progress: Progress, start: float, share: float) -> Page:
+    with needs_extra("ocr", "reading a scanned page"):
+        from fieldhand.knowledge.documents.containers.ocr import recognise_page
+    bitmap = source.render(scale=_SCAN_PIXELS / max(source.get_size()), grayscale=True)
+    picture = bitmap.to_numpy().reshape(bitmap.height, bitmap.width).copy()
+    source.close()
+    return recognise_page(picture, lambda done: progress(start + share * done))

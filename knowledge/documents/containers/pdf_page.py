@@ -70,7 +70,8 @@ def _words(text: Any, count: int, turn: int) -> Iterator[Word]:
                 continue
             if not slanting:
                 yield word
-        word, slanting = Word(letter, left, top, right, bottom), _turn(text, index) is None
+        word = Word(letter, left, min(top, bottom - 1), right, bottom)
+        slanting = _turn(text, index) is None
 
 
 def _add_rules(page: Page, objects: Iterator[Any], outer: PdfMatrix, depth: int) -> None:

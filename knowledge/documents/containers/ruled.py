@@ -5,7 +5,15 @@ from collections import defaultdict
 from itertools import pairwise
 
 from fieldhand.knowledge.documents.containers.grids import Merge, grid_rows, without_slivers
-from fieldhand.knowledge.documents.containers.layout import Page, Placed, Rule, Word, legibility_of, text_of
+from fieldhand.knowledge.documents.containers.layout import (
+    Page,
+    Placed,
+    Rule,
+    Word,
+    legibility_of,
+    lines_of,
+    text_of,
+)
 
 # Lines nearer than this are one line, or meet.
 _NEAR = 3.0
@@ -120,10 +128,18 @@ def ruled_tables(page: Page) -> tuple[list[Placed], list[Word]]:
         for word in words:
             held[lattice.cell_at(word.x, word.y)].append(word)
         filled = {cell: inside for cell, inside in held.items() if cell}
-        if len({cell.left for cell in filled}) > 1:
+        if len({cell.left for cell in filled}) > 1 and not _has_undrawn_rows(lattice, filled):
             tables.append(_table(lattice, filled))
             words = held[None]
     return tables, words
+
+
+def _has_undrawn_rows(lattice: Lattice, filled: dict[Merge, list[Word]]) -> bool:
+    """Only the columns are drawn: one band holds many lines in most columns, the first among them."""
+    if len(lattice.ys) > 4:
+        return False
+    tall = [cell for cell, words in filled.items() if len(lines_of(words)) > 3]
+    return len(tall) > max(1, (len(lattice.xs) - 1) / 2) and any(cell.left == 0 for cell in tall)
 
 
 def _table(lattice: Lattice, filled: dict[Merge, list[Word]]) -> Placed:

@@ -4,9 +4,10 @@ import io
 import re
 from functools import cache
 
-from python_calamine import CalamineWorkbook, SheetTypeEnum
+from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum
 
 from fieldhand.knowledge.documents.containers.archives import Archive, attribute
+from fieldhand.knowledge.documents.containers.faults import damaged
 from fieldhand.knowledge.documents.containers.grids import Merge, grid_rows
 from fieldhand.knowledge.documents.containers.limits import check_table_size
 from fieldhand.knowledge.documents.containers.number_formats import BUILT_IN_FORMATS, shown, speller
@@ -20,6 +21,13 @@ _Formats = dict[tuple[int, int], str]
 
 def read_xlsx(data: bytes, archive: Archive) -> list[Block]:
     formats = _formats(archive) if "xl/workbook.xml" in archive.names else {}
+    try:
+        return _sheets(data, formats)
+    except CalamineError as error:
+        raise damaged(error) from None
+
+
+def _sheets(data: bytes, formats: dict[str, _Formats]) -> list[Block]:
     book = CalamineWorkbook.from_filelike(io.BytesIO(data))
     blocks = []
     for name in (sheet.name for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet):

@@ -1,0 +1,146 @@
+"""Tables that only white space holds together, and the prose between them."""
+
+import re
+from bisect import bisect
+from collections.abc import Callable, Iterator, Sequence
+from itertools import groupby, pairwise
+from statistics import median
+
+from fieldhand.knowledge.documents.containers.columns import (
+    Column,
+    Phrase,
+    continued,
+    find_columns,
+    in_columns,
+)
+from fieldhand.knowledge.documents.containers.layout import (
+    Placed,
+    Rule,
+    Word,
+    legibility_of,
+    line_text,
+    phrases_of,
+    text_of,
+)
+from fieldhand.knowledge.documents.content import Row
+
+_LIST_MARK = re.compile(r"\W|\(?\w{1,2}[.)]|\d+(?:\.\d+)+\.?")
+_MOST_COLUMNS = 100
+_Line = list[Phrase]
+_Cells = list[list[Word]]
+
+
+class UnruledTables:
+    """Remembers the last table's columns, for the page on which it continues."""
+
+    def __init__(self, row_number: Callable[[Word], int] = lambda _: 0) -> None:
+        self._row_number = row_number
+        self._columns: list[Column] = []
+
+    def place(self, lines: list[list[Word]], level: Sequence[Rule] = ()) -> Iterator[Placed]:
+        phrased = list(map(phrases_of, lines))
+        start = 0
+        while start < len(lines):
+            end = _end_of_table(phrased, start)
+            if rows := self._rows(phrased[start:end], level):
+                yield Placed(lines[start][0].top, lines[end - 1][0].bottom, True, rows)
+            else:
+                for line in lines[start:end]:
+                    row = Row([line_text(line)], self._row_number(line[0]), None, legibility_of(line))
+                    yield Placed(line[0].top, line[0].bottom, False, [row])
+            start = end
+
+    def _rows(self, lines: list[_Line], level: Sequence[Rule]) -> list[Row]:
+        if not _is_table(lines) or not 1 < len(columns := find_columns(lines)) <= _MOST_COLUMNS:
+            return []
+        self._columns = columns = continued(columns, self._columns)
+        cells = [in_columns(line, columns) for line in lines]
+        rows = []
+        for start, end in pairwise([*_row_starts(lines, cells, columns, level), len(lines)]):
+            held = [[word for line in cells[start:end] for word in line[i]] for i in range(len(columns))]
+            texts = [text_of(words) for words in held]
+            legibility = min(map(legibility_of, held))
+            rows.append(Row(texts, self._row_number(lines[start][0][0]), None, legibility))
+        return rows
+
+
+def _gap(above: _Line, below: _Line) -> float:
+    """In heights of the text."""
+    return (below[0][0].top - above[0][0].bottom) / below[0][0].height
+
+
+def _crosses(line: _Line, other: _Line) -> bool:
+    """Some phrase lies over two of the other line's."""
+    return any(
+        sum(mine[0].left < theirs[-1].right and mine[-1].right > theirs[0].left for theirs in other) > 1
+        for mine in line
+    )
+
+
+def _end_of_table(lines: list[_Line], start: int) -> int:
+    """A title stays within the table if the same columns go on below it."""
+    if not 1 < len(fullest := lines[start]) <= _MOST_COLUMNS:
+        return start + 1
+    end, titles = start + 1, 0
+    for index in range(start + 1, len(lines)):
+        line, gap = lines[index], _gap(lines[index - 1], lines[index])
+        if gap > 3 or len(line) > _MOST_COLUMNS:
+            break
+        if len(line) > 1:
+            if (titles or gap > 1.5) and (_crosses(line, fullest) or _crosses(fullest, line)):
+                break
+            end, titles, fullest = index + 1, 0, max(fullest, line, key=len)
+        elif end == index and gap < 0.6 and not _crosses(line, fullest):
+            end = index + 1
+        elif (titles := titles + 1) > 2:
+            break
+    return end
+
+
+def _is_table(lines: list[_Line]) -> bool:
+    divided = [line for line in lines if len(line) > 1]
+    if (widest := max(map(len, lines))) > 2:
+        return len(divided) > 1 or widest > 3
+    firsts = [line_text(line[0]) for line in divided]
+    # Neither a list, nor prose in two columns.
+    return len(firsts) > 2 and not all(map(_LIST_MARK.fullmatch, firsts)) and median(map(len, firsts)) < 35
+
+
+def _row_starts(
+    lines: list[_Line], cells: list[_Cells], columns: list[Column], level: Sequence[Rule]
+) -> list[int]:
+    """A wrapped cell's other lines lie below its row's main line, or on both sides of it if it is centred."""
+    main = _main_lines(lines, cells)
+    middle = (columns[0].left + columns[-1].right) / 2
+    rules = sorted(rule.at for rule in level if rule.start < columns[0].right and rule.end > middle)
+    bands = [bisect(rules, line[0][0].y) for line in lines]
+    if len(set(bands)) > max(3, len(main) / 2):
+        return [next(group) for _, group in groupby(range(len(lines)), key=bands.__getitem__)]
+    starts = [0]
+    # Above the first main line may be a header of its own, or the end of the last page's last row.
+    for above, below in pairwise(
+        main if main[0] == 0 or _gap(lines[main[0] - 1], lines[main[0]]) < -0.1 else [0, *main]
+    ):
+        gaps = {index: _gap(lines[index - 1], lines[index]) for index in range(above + 1, below + 1)}
+        widest = max(gaps.values())
+        starts.append(max(index for index, gap in gaps.items() if gap > widest - 0.1))
+    return starts
+
+
+def _main_lines(lines: list[_Line], cells: list[_Cells]) -> list[int]:
+    """Those with the row's key, such as an address, those with most cells filled, and titles."""
+    width = len(cells[0])
+    numbers = [
+        sum(bool(line[i]) and any(map(str.isdigit, line[i][0].text)) for line in cells) for i in range(width)
+    ]
+    key = next(i for i in range(width) if numbers[i] >= 0.6 * max(numbers))
+    filled = [sum(map(bool, line)) for line in cells]
+    usual = median([count for count, line in zip(filled, cells, strict=True) if line[key]] or [width])
+    fullest = max(lines, key=len)
+    main = []
+    for index, line in enumerate(cells):
+        apart = index == 0 or _gap(lines[index - 1], lines[index]) > 0.6
+        is_title = filled[index] == 1 and (_crosses(lines[index], fullest) or (apart and bool(line[0])))
+        if line[key] or is_title or filled[index] > max(2, 0.6 * usual):
+            main.append(index)
+    return main or [0]
