@@ -1,11 +1,6 @@
 """Structured exports: files that an engineering tool wrote in a format of its own."""
 
-from collections.abc import Callable
+from fieldhand.knowledge.documents.exports.observation_sheet import observations_csv
+from fieldhand.knowledge.documents.exports.recognition import read_export
 
-from fieldhand.knowledge.documents.content import Content
-from fieldhand.knowledge.proposal import Proposal
-
-
-def read_export(data: bytes, name: str, content: Callable[[], Content]) -> Proposal | None:
-    """The file's proposal, or None if it is no kind of export known here."""
-    return None
+__all__ = ["observations_csv", "read_export"]

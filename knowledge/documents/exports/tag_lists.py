@@ -1,0 +1,128 @@
+"""Finds the tags in the tables of a PLC tool, an HMI or a SCADA system, and leaves register tables alone."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from fieldhand.knowledge.documents.content import Content, Row
+from fieldhand.knowledge.documents.exports.draft import Draft
+from fieldhand.knowledge.documents.exports.s7_addresses import parse_s7
+from fieldhand.knowledge.documents.exports.tag import Tag, tag_type
+from fieldhand.knowledge.documents.exports.tag_points import BLOCK, add_tags
+from fieldhand.knowledge.documents.exports.vocabulary import bare, by_role, find_columns, vocabulary
+from fieldhand.knowledge.proposal import Origin
+
+_ROWS_JUDGED = 200
+_AREA = re.compile(r"[0134]x|[LR][WB]|(?:DB|[MIQV])[BWDn]?\d*", re.IGNORECASE)
+# The layouts of lists that have no header: SDF, SEQ, WinCC flexible and EasyBuilder.
+_HEADLESS = [
+    {"name": 0, "address": 1, "type": 2, "description": 3},
+    {"address": 1, "name": 2, "description": 3},
+    {"name": 0, "connection": 1, "address": 2, "type": 3, "length": 4},
+    {"name": 0, "connection": 1, "area": 2, "address": 3, "description": 4, "type": 5},
+]
+
+
+class _Section(NamedTuple):
+    titles: list[str]
+    columns: dict[str, int]
+    sheet: str
+    rows: list[Row]
+
+    def tags(self, most: int | None = None) -> list[Tag]:
+        blank = vocabulary().tags.blank
+        # InTouch says the type once, in the title of the names.
+        title = self.titles[self.columns["name"]] if self.titles else ""
+        implied = {"type": title} if title in ("iodisc", "iomsg") else {}
+        tags = []
+        for row in self.rows[:most]:
+            cells = {
+                r: text for r, text in by_role(row.cells, self.columns).items() if text.lower() not in blank
+            }
+            if "area" in cells and "address" in cells:
+                cells["address"] = f"{cells['area']} {cells['address']}"
+            tags.append(Tag(Origin(row.number, self.sheet), implied | cells))
+        return tags
+
+
+def read_tag_list(content: Content, draft: Draft) -> bool:
+    """False if no table is a tag list."""
+    sheets: dict[str, list[Row]] = {}
+    for block in content.blocks:
+        sheets.setdefault(block.sheet, []).extend(row for row in block.rows if any(row.cells))
+    sections = [section for sheet, rows in sheets.items() for section in _sections(sheet, rows)]
+    if not any(map(_is_tag_list, sections)):
+        return False
+    tags = []
+    for section in sections:
+        if "address" in section.columns or _is_tag_list(section):
+            tags += section.tags()
+        else:
+            for source, cells in section.tags():
+                draft.skip(source, cells.get("name", ""), "its table has no column of addresses")
+    add_tags(draft, tags)
+    return True
+
+
+def _sections(sheet: str, rows: list[Row]) -> Iterator[_Section]:
+    roles = vocabulary().tags.columns
+    name_titles = frozenset(roles["name"])
+    section = None
+    for row in rows:
+        # A header names its columns early, and trying every cell of a wide list is slow.
+        if not name_titles.isdisjoint(map(bare, row.cells[:8])):
+            titles, columns = [bare(cell) for cell in row.cells], find_columns(row.cells, roles)
+            if "address" in columns or "type" in columns or not vocabulary().tags.marks.isdisjoint(titles):
+                if section:
+                    yield section
+                if "rawzero" in titles and "unit" in titles:
+                    # Citect's UNIT is the I/O device.
+                    columns["connection"] = titles.index("unit")
+                section = _Section(titles, columns, sheet, [])
+                continue
+        if section:
+            section.rows.append(row)
+    if section := section or _headless(sheet, rows):
+        yield section
+
+
+def _headless(sheet: str, rows: list[Row]) -> _Section | None:
+    judged = rows[:_ROWS_JUDGED]
+    for columns in _HEADLESS:
+        fitting = sum(_fits(by_role(row.cells, columns), columns) for row in judged)
+        if 2 * fitting > sum(len(row.cells) > 1 and any(row.cells[1:]) for row in judged):
+            return _Section([], columns, sheet, rows)
+    return None
+
+
+def _fits(cells: dict[str, str], columns: dict[str, int]) -> bool:
+    address, kind = cells.get("address", ""), cells.get("type", "")
+    if "area" in columns:
+        return bool(
+            _AREA.fullmatch(cells.get("area", "")) and re.match(r"\d\d-bit|undes", kind, re.IGNORECASE)
+        )
+    typed = "type" not in columns or tag_type(kind) or bare(kind) in ("timer", "counter")
+    return "name" in cells and bool(BLOCK.fullmatch(address) or (typed and parse_s7(address)))
+
+
+def _is_tag_list(section: _Section) -> bool:
+    words = vocabulary().tags
+    if not section.titles or not words.marks.isdisjoint(section.titles):
+        marks = words.marks.intersection(section.titles)
+        # A register table may also speak of logical addresses, but then they are numbers.
+        if not marks or marks - set(words.columns["address"]) or "opcitempath" in marks:
+            return True
+    if any(mark in title for title in section.titles for mark in words.register_marks):
+        return False
+    tags = section.tags(_ROWS_JUDGED)
+    if "address" not in section.columns:
+        return "tagname" in section.titles and "type" in section.columns and not _has_numbers(section)
+    addresses = [parse_s7(cells["address"]) for _, cells in tags if "address" in cells]
+    found = [address for address in addresses if address]
+    told = not words.marks.isdisjoint(section.titles) or any(address.is_distinctive for address in found)
+    return told and 2 * len(found) > len(addresses)
+
+
+def _has_numbers(section: _Section) -> bool:
+    """They may be addresses under a strange title."""
+    return any(cell[:1].isdigit() for row in section.rows[:_ROWS_JUDGED] for cell in row.cells)

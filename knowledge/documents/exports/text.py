@@ -1,0 +1,43 @@
+"""An export's bytes as text, and its numbers."""
+
+import re
+from contextlib import suppress
+
+from fieldhand.config.decoding import decode_text
+from fieldhand.config.errors import Invalid, quote
+
+_DECLARED = re.compile(rb"""\s*<\?xml[^>]{0,80}encoding\s*=\s*["']((?!utf)[\w-]+)""", re.IGNORECASE)
+_INTEGER = re.compile(r"\s*([-+]?)(?:0x([0-9a-f]{1,16})|([0-9]{1,20})(?:[.,]0+)?)\s*", re.IGNORECASE)
+
+
+def as_text(data: bytes) -> str:
+    """Every line ends in a newline alone."""
+    return _decoded(data).removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n").rstrip("\0\x1a")
+
+
+def _decoded(data: bytes) -> str:
+    # UTF-8 comes before what an XML file declares, since an editor that saves it leaves the declaration.
+    if declared := _DECLARED.match(data):
+        for encoding in ("utf-8", declared[1].decode()):
+            with suppress(LookupError, UnicodeError):
+                return data.decode(encoding)
+    if (text := decode_text(data)) is None:
+        raise Invalid("it starts as an export, but has bytes that are not text; export the file again")
+    return text
+
+
+def maybe_integer(text: str) -> int | None:
+    """Decimal or with 0x. A spreadsheet may have added `.0`."""
+    if not (match := _INTEGER.fullmatch(text)):
+        return None
+    return int(match[1] + match[2], 16) if match[2] else int(match[1] + match[3])
+
+
+def natural(text: str, line: int) -> int:
+    if (number := maybe_integer(text)) is None or number < 0:
+        raise damaged(f"{quote(text)} stands where a whole number belongs", line)
+    return number
+
+
+def damaged(cause: str, line: int) -> Invalid:
+    return Invalid(f"line {line}: {cause}; export the file again")

@@ -1,0 +1,96 @@
+"""The words and codes of `vocabulary.toml`, which explains them."""
+
+import re
+import tomllib
+from functools import cache, lru_cache
+from importlib.resources import files
+
+import msgspec
+from msgspec import Struct
+
+_DECORATION = re.compile(r"\[[a-z]{2}-[a-z]{2,4}\]|[\W_]+")
+
+
+class Tags(Struct):
+    columns: dict[str, list[str]]
+    marks: frozenset[str]
+    register_marks: list[str]
+    blank: frozenset[str]
+    yes: frozenset[str]
+    no: frozenset[str]
+    read_only: frozenset[str]
+    types: dict[str, list[str]]
+
+
+class S7Type(Struct):
+    datatype: str
+    bits: int
+    unit: str = ""
+    coded: bool = False
+
+
+class Logix(Struct):
+    types: dict[str, str]
+    structures: dict[str, dict[str, str]]
+
+
+class Fieldbus(Struct):
+    cip: dict[int, str]
+    cip_bit_strings: frozenset[int]
+    profibus: dict[int, list[str]]
+    profinet: dict[str, list[str]]
+
+
+class Bacnet(Struct):
+    columns: dict[str, list[str]]
+    objects: dict[int, tuple[str, str, str]]
+    units: dict[int, str]
+
+
+class SunspecType(Struct):
+    datatype: str
+    missing: str = ""
+
+
+class Sunspec(Struct):
+    types: dict[str, SunspecType]
+    common_places: dict[int, str]
+    places: dict[int, str]
+
+
+class Vocabulary(Struct, eq=False):
+    tags: Tags
+    s7: dict[str, S7Type]
+    logix: Logix
+    fieldbus: Fieldbus
+    bacnet: Bacnet
+    sunspec: Sunspec
+
+
+@cache
+def vocabulary() -> Vocabulary:
+    source = files(__package__).joinpath("vocabulary.toml").read_text("utf-8")
+    return msgspec.convert(tomllib.loads(source), Vocabulary, str_keys=True)
+
+
+@lru_cache(maxsize=4096)
+def bare(text: str) -> str:
+    """As the vocabulary spells it: in lower case, with no spaces, punctuation or language code."""
+    return _DECORATION.sub("", text.casefold())
+
+
+def find_columns(cells: list[str], roles: dict[str, list[str]]) -> dict[str, int]:
+    """Each role's column in a header. Of several titles for a role, the one listed first wins."""
+    titles = {bare(cell): column for column, cell in reversed(list(enumerate(cells)))}
+    found = {role: next((titles[t] for t in wanted if t in titles), None) for role, wanted in roles.items()}
+    return {role: column for role, column in found.items() if column is not None}
+
+
+def by_role(cells: list[str], columns: dict[str, int]) -> dict[str, str]:
+    """The cells that hold something."""
+    return {role: text for role, at in columns.items() if at < len(cells) and (text := cells[at].strip())}
+
+
+def datatype_bits(datatype: str) -> int:
+    """0 where the name does not say."""
+    return 1 if datatype == "bool" else int(datatype.lstrip("abcdefghijklmnopqrstuvwxyz") or 0)
