@@ -14,12 +14,11 @@ from fieldhand.config.convert import field_named
 from fieldhand.config.devices import Point
 from fieldhand.config.errors import Invalid, Place, Problems, quote, suggest
 from fieldhand.config.spelling import Node
+from fieldhand.config.text_cells import as_text_cell, from_text_cell
 
 _SEPARATORS = ",;\t|"
 _MOST_ROWS_ABOVE_HEADER = 50
 _FIRST_COLUMNS = ("id", "name", "address", "datatype", "scale", "offset", "unit", "readwrite")
-# A formula, spaces at an end, or digits that would become another number or a date: 007, 3.10, 1e5, 1-2.
-_NOT_SAFE_AS_TEXT = re.compile(r"'*(?:[=+\-@\s]|(?![1-9]\d{0,10}\Z|0\Z)\d[\d.,:/eE+-]*\Z)|.*\s\Z", re.DOTALL)
 _DECIMAL_COMMA = re.compile(r"[-+]?\d*,\d+(?:[eE][-+]?\d+)?")
 _MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}")
 _WHOLE_WITH_DECIMALS = re.compile(r"\d+[.,]0+")
@@ -38,7 +37,7 @@ def write_table(points: list[Node]) -> str:
 
 def _cell(value: Any) -> str:
     if isinstance(value, str):
-        return f"'{value}" if _NOT_SAFE_AS_TEXT.match(value) else value
+        return as_text_cell(value)
     return json.dumps(value, ensure_ascii=False)
 
 
@@ -136,8 +135,8 @@ def _point(cells: list[str], columns: list[_Column | None], decimal_commas: bool
             )
         if column.holds == "remark":
             continue
-        if cell.startswith("'") and _NOT_SAFE_AS_TEXT.match(cell[1:]):
-            point[column.name] = cell[1:]
+        if (kept := from_text_cell(cell)) != cell:
+            point[column.name] = kept
         elif column.holds == "number":
             point[column.name] = _number(text.replace("\N{MINUS SIGN}", "-"), column.name, decimal_commas)
         elif column.holds == "json" and text[0] in "[{":

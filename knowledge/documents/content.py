@@ -11,7 +11,8 @@ class Row(Struct, gc=False):
     """
 
     cells: list[str]
-    # From 1: in a sheet or a text file its own number, and on a page its place among the page's rows.
+    # From 1: in a sheet or a text file its own number, on a page its place among the page's rows, and in
+    # a word processor's document its place among all rows and lines.
     number: int
     spans: dict[int, int] | None = None
     # Below 1 where it was read from an image.

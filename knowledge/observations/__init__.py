@@ -1,5 +1,6 @@
-"""What a person read off a display, from a table as they saved it."""
+"""What a person read off a display: a table as they saved it, or a photo."""
 
-from fieldhand.knowledge.observations.table import Observation, read_observations
+from fieldhand.knowledge.observations.table import Observation, is_photo, read_observations
+from fieldhand.knowledge.observations.writing import observations_csv
 
-__all__ = ["Observation", "read_observations"]
+__all__ = ["Observation", "is_photo", "observations_csv", "read_observations"]

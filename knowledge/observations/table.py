@@ -11,18 +11,21 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-import chardet
 from msgspec import Struct
 
+from fieldhand.config.decoding import decode_text
 from fieldhand.config.errors import ConfigError, Invalid, Problem, quote
+from fieldhand.config.text_cells import from_text_cell
+from fieldhand.knowledge.documents.containers import read_content
+from fieldhand.knowledge.documents.containers.kinds import kind_of
+from fieldhand.knowledge.documents.containers.reading import bytes_of
 from fieldhand.knowledge.observations.numbers import decimal_mark, shown_number
+from fieldhand.knowledge.observations.photo import read_display
 from fieldhand.knowledge.observations.times import Time, day_comes_first, parse_time
 from fieldhand.knowledge.observations.words import words
 
 LARGEST_FILE = 8 << 20
 MOST_LABELS = 1000
-_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "gb18030", "cp932", "cp1252"]
-_SPREADSHEETS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _MOST_ROWS_ABOVE_HEADER = 50
 
 Rows = list[list[str]]
@@ -52,12 +55,12 @@ class _Cell(NamedTuple):
 
 
 def read_observations(source: Path | bytes, name: str = "observations") -> list[Observation]:
-    """Raises `ConfigError`, naming the file (or else `name`), the row and the cause."""
+    """Raises `MissingExtra`, or `ConfigError` with the file (or else `name`), the row and the cause."""
+    name = str(source) if isinstance(source, Path) else name
     try:
-        if isinstance(source, Path):
-            name = str(source)
-            with source.open("rb") as file:
-                source = file.read(LARGEST_FILE + 1)
+        source = bytes_of(source)
+        if kind_of(source) == "image":
+            return _photographed(source)
         if len(source) > LARGEST_FILE:
             raise Invalid(
                 f"it is larger than {LARGEST_FILE >> 20} MB; keep the rows around the time of the capture"
@@ -68,25 +71,40 @@ def read_observations(source: Path | bytes, name: str = "observations") -> list[
         raise Invalid("no header found; name the columns label and value, or time and then each tag")
     except Invalid as error:
         raise ConfigError([Problem(error.field, str(error))], name) from None
-    except OSError as error:
-        raise ConfigError([Problem((), error.strerror or str(error))], name) from None
+
+
+def is_photo(file: Path) -> bool:
+    """Never for a pipe, which can be read only once."""
+    return file.is_file() and kind_of(bytes_of(file)) == "image"
+
+
+def _photographed(data: bytes) -> list[Observation]:
+    readings, taken = read_display(data)
+    mark = decimal_mark({reading.value for reading in readings}, ".")
+    seconds = None
+    with suppress(Invalid):
+        seconds = parse_time(taken, day_first=True).seconds
+    found = []
+    for label, text, unit in readings:
+        number = None
+        with suppress(Invalid):  # refusing the photo would leave nothing to correct
+            number = shown_number(text, mark)
+        value, resolution, text, _ = number or (None, 1, text, "")
+        found.append(Observation(label, text, value, resolution, unit, seconds, 1, taken if seconds else ""))
+    return found
 
 
 def _tables(data: bytes) -> Iterator[tuple[Rows, str | None]]:
     """Each way to see the file as a table, with the decimal mark that such a table usually has."""
-    if data.startswith(_SPREADSHEETS):
-        from fieldhand.knowledge.observations.sheets import sheets  # most files are text
-
-        yield from ((rows, ".") for rows in sheets(data))
+    if kind_of(data) != "text":
+        for block in read_content(data).blocks:
+            rows = {row.number: row.cells for row in block.rows}
+            yield [rows.get(number, []) for number in range(1, max(rows) + 1)], "."
         return
-    try:
-        text = data.decode(
-            chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS)["encoding"] or ""
-        )
-    except (LookupError, UnicodeError):
-        raise Invalid("this is neither text nor a spreadsheet; save the table as CSV UTF-8") from None
+    if (text := decode_text(data)) is None:
+        raise Invalid("this is not text, a spreadsheet or a photo; save the table as CSV UTF-8")
     for separator in ",;\t|":
-        lines = io.StringIO(text.removeprefix("\ufeff"), newline="")
+        lines = io.StringIO(text, newline="")
         with suppress(csv.Error):
             yield (
                 list(csv.reader(lines, delimiter=separator, skipinitialspace=True)),
@@ -102,7 +120,7 @@ def _role(title: str) -> str | None:
 def _cells(rows: Rows) -> list[_Cell] | None:
     """None if no row is a header."""
     numbered = [
-        (number, [" ".join(cell.replace("\0", "").split()) for cell in row])
+        (number, [" ".join(from_text_cell(cell).replace("\0", "").split()) for cell in row])
         for number, row in enumerate(rows, 1)
         if "".join(row).strip()
     ]
@@ -147,7 +165,7 @@ def _body(numbered: list[tuple[int, list[str]]], header: int) -> Iterator[tuple[
 
 
 def _time_text(roles: list[str | None], row: list[str]) -> str:
-    return " ".join(row[roles.index(role)] for role in ("date", "time") if role in roles).strip()
+    return " ".join(row[roles.index(role)] for role in ("date", "time") if role in roles).strip("' ")
 
 
 def _listed(roles: list[str | None], body: Iterator[tuple[int, list[str]]]) -> Iterator[_Cell]:

@@ -9,6 +9,8 @@ import msgspec
 
 class Words(msgspec.Struct):
     gaps: frozenset[str]
+    states: frozenset[str]
+    units: frozenset[str]
     morning: list[str]
     afternoon: list[str]
     months: list[list[str]]

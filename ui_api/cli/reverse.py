@@ -12,6 +12,7 @@ from fieldhand.knowledge.observations import read_observations
 from fieldhand.knowledge.proposal import Mapping, Proposal, ProposedPoint
 from fieldhand.ui_api.cli.knowledge import known_maps
 from fieldhand.ui_api.cli.output import cell, print_json, print_table
+from fieldhand.ui_api.cli.readings import offer_for_correction
 from fieldhand.ui_api.cli.remote import add_daemon_arguments
 
 # Beside observed points, more drafts than this would push them off the screen.
@@ -21,7 +22,10 @@ _MOST_DRAFTS_SHOWN = 20
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("capture", type=Path, metavar="CAPTURE", help="a packet capture or a serial log")
     parser.add_argument(
-        "--observations", type=Path, metavar="FILE", help="values read off the display: CSV or a spreadsheet"
+        "--observations", type=Path, metavar="FILE", help="displayed values: CSV, a spreadsheet or a photo"
+    )
+    parser.add_argument(
+        "--save-observations", type=Path, metavar="FILE", help="save what was read, as CSV to correct"
     )
     parser.add_argument("--protocol", choices=PROTOCOLS, help="where the capture leaves it in doubt")
     parser.add_argument("--output", type=Path, metavar="FILE", help="also save the proposal, as JSON")
@@ -38,6 +42,7 @@ def run(arguments: argparse.Namespace) -> int:
     from fieldhand.knowledge.inference import infer
 
     observations = read_observations(arguments.observations) if arguments.observations else []
+    offer_for_correction(observations, arguments)
     export, traffic = known_maps(arguments), read_capture(arguments.capture, arguments.protocol)
     proposal = infer(traffic, observations, precedents_for(traffic, export))
     if arguments.html:

@@ -46,6 +46,8 @@ class Page(Struct):
     words: list[Word]
     level: list[Rule] = []
     upright: list[Rule] = []
+    # The area that images cover.
+    pictured: float = 0
 
 
 class Photo(Struct):

@@ -1,5 +1,7 @@
 """PDF files: a page's own text where it has any, and otherwise what OCR reads on it."""
 
+import math
+
 import pypdfium2.raw as pdfium
 from pypdfium2 import PdfDocument, PdfiumError, PdfPage
 
@@ -17,6 +19,8 @@ from fieldhand.protocols.extras import MissingExtra, needs_extra
 _MOST_LETTERS_ON_A_SCAN = 200
 # Text that was turned into outlines has a path for each letter or word.
 _FEWEST_OUTLINES = 100
+# Of the page. One that fills it is a background, or the scan behind recognised text.
+_LARGE_PICTURE, _WHOLE_PAGE = 0.2, 0.9
 _SCAN_PIXELS = 2400
 
 
@@ -32,40 +36,41 @@ def read_pdf(data: bytes, progress: Progress) -> Content:
 def _read(document: PdfDocument, progress: Progress) -> Content:
     if (count := len(document)) > MOST_PAGES:
         raise Invalid(f"it has more than {MOST_PAGES:,} pages; keep those with the tables")
-    pages, scans, warnings = [], [], []
+    pages, scans, illustrated = [], [], []
     for index in range(count):
         source = document[index]
         pages.append(read_page(source))
-        if _is_scan(source, pages[-1]):
+        pictured = pages[-1].pictured / max(1, math.prod(source.get_size()))
+        if _is_scan(source, pages[-1], pictured):
             scans.append(index)
+        elif _LARGE_PICTURE < pictured < _WHOLE_PAGE:
+            illustrated.append(index)
         source.close()
         progress(0.9 * (index + 1 - len(scans)) / count)
     if len(scans) > MOST_SCANNED_PAGES:
         raise Invalid(f"it has more than {MOST_SCANNED_PAGES} scanned pages; keep those with the tables")
-    listed = ", ".join(str(index + 1) for index in scans)
+    warnings = [f"pictures beside the text were not read: {_named(illustrated)}"] if illustrated else []
     try:
         for done, index in enumerate(scans, count - len(scans)):
             pages[index] = _recognise(document[index], progress, 0.9 * done / count, 0.9 / count)
         if scans:
-            warnings.append(f"read by OCR, which can mistake a character: page {listed}")
+            warnings.append(f"read by OCR, which can mistake a character: {_named(scans)}")
     except MissingExtra as error:
         if 2 * len(scans) > count:
             raise
-        warnings.append(f"not read: page {listed}; {error}")
+        warnings.append(f"not read: {_named(scans)}; {error}")
     return Content(page_blocks(pages), warnings)
 
 
-def _is_scan(source: PdfPage, page: Page) -> bool:
-    if (letters := sum(len(word.text) for word in page.words)) > _MOST_LETTERS_ON_A_SCAN:
-        return False
-    width, height = source.get_size()
-    covered = 0.0
-    for image in source.get_objects([pdfium.FPDF_PAGEOBJ_IMAGE]):
-        left, bottom, right, top = image.get_bounds()
-        covered += (right - left) * (top - bottom)
-    return covered > 0.15 * width * height or (
-        not letters and pdfium.FPDFPage_CountObjects(source.raw) > _FEWEST_OUTLINES
-    )
+def _is_scan(source: PdfPage, page: Page, pictured: float) -> bool:
+    if letters := sum(len(word.text) for word in page.words):
+        return letters <= _MOST_LETTERS_ON_A_SCAN and pictured > _LARGE_PICTURE
+    return pictured > 0.05 or pdfium.FPDFPage_CountObjects(source.raw) > _FEWEST_OUTLINES
+
+
+def _named(indexes: list[int]) -> str:
+    listed = ", ".join(str(index + 1) for index in indexes[:20]) + ", ..." * (len(indexes) > 20)
+    return f"page{'s' * (len(indexes) > 1)} {listed}"
 
 
 def _recognise(source: PdfPage, progress: Progress, start: float, share: float) -> Page:

@@ -83,8 +83,12 @@ def _add_rules(page: Page, objects: Iterator[Any], outer: PdfMatrix, depth: int)
         elif kind in (pdfium.FPDF_PAGEOBJ_PATH, pdfium.FPDF_PAGEOBJ_IMAGE):
             pdfium.FPDFPageObj_GetBounds(shape, *bounds)
             box = outer.on_rect(*(side.value for side in bounds))
-            if not _add_if_thin(page, *box) and kind == pdfium.FPDF_PAGEOBJ_PATH:
+            if _add_if_thin(page, *box):
+                continue
+            if kind == pdfium.FPDF_PAGEOBJ_PATH:
                 _add_path(page, shape, _placing(shape, outer))
+            else:
+                page.pictured += (box[2] - box[0]) * (box[3] - box[1])
 
 
 def _parts(form: Any) -> Iterator[Any]:

@@ -24,7 +24,7 @@ def read_content(source: Path | bytes, name: str = "", progress: Progress | None
     """Raises `MissingExtra`, or `Invalid` with the cause. `name` is for messages; `progress` goes to 1."""
     report = progress or (lambda _: None)
     try:
-        data = _bytes_of(source)
+        data = bytes_of(source)
         if (kind := kind_of(data)) == "doc":
             from fieldhand.knowledge.documents.containers.legacy_word import as_docx
 
@@ -41,7 +41,7 @@ def read_content(source: Path | bytes, name: str = "", progress: Progress | None
     return content
 
 
-def _bytes_of(source: Path | bytes) -> bytes:
+def bytes_of(source: Path | bytes) -> bytes:
     if isinstance(source, Path):
         try:
             with source.open("rb") as file:
