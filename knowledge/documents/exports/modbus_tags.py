@@ -46,6 +46,8 @@ def parse_modbus(printed: str) -> ModbusTag | None:
     parts, is_reference = match.groupdict(), match.re is _REFERENCE
     offset, bit = int(parts["number"]) - is_reference, int(parts["bit"]) if parts["bit"] else None
     datatype = (_ITEM_TYPES if is_reference else _SUFFIXES).get(parts.get("suffix") or "", "")
+    if not datatype and parts["table"] in ("HR", "IR"):
+        datatype = "int16"  # in this spelling the address alone says what is read
     address = Address(_TABLES[parts["table"]], offset, bit)
     return ModbusTag(address, match.re in _NUMBERED, datatype, parts["order"] or "")
 

@@ -24,6 +24,7 @@ _TEXT_FORMATS = {
     "gsdml:read_gsdml": [_XML + r"ISO15745Profile\b", "GSDML"],
     "sunspec_files:read_smdx": [_XML + r"\bsunSpecModels\b"],
     "sunspec_files:read_json_model": [r"\A\s*[\[{]", r'"group"\s*:\s*\{', r'"name"\s*:\s*"ID"'],
+    "ignition:read_ignition": [r"\A\s*\{", r'"tagType"\s*:\s*"(?:AtomicTag|Folder|Provider|Udt)'],
     "gsd:read_gsd": [_LINE + r"#Profibus_DP\b"],
     "eds:read_eds": [_LINE + r"\[File(?:Info)?\]", _LINE + r"\[Device(?:Info)?\]"],
     "s7_sources:read_s7_source": [

@@ -9,7 +9,7 @@ from fieldhand.knowledge.documents.exports.tag import Location, TagType, tag_typ
 
 S7 = "s7"
 LAST_BYTE = (1 << 21) - 1
-_AREAS = {"E": "I", "A": "Q", "F": "M", "Z": "C", "V": "DB1"}
+_AREAS = {"E": "I", "A": "Q", "Z": "C", "V": "DB1"}
 _LETTERS = {1: "X", 16: "W", 32: "D"}
 _WIDTHS = {"X": 1, "B": 8, "W": 16, "D": 32}
 # What some drivers write for a type in an address.
@@ -27,7 +27,7 @@ _PLACE = r"(?P<byte>\d{1,7})(?:[.,](?P<bit>\d{1,3}))?(?P<direct>:P)?"
 _ADDRESSES = [
     re.compile(rf"%?DB(?P<block>\d{{1,5}})[.,:]?(?:DB(?=[XBWD]\d))?(?P<kind>[A-Z]+)[.:]?{_PLACE}"),
     re.compile(rf"%?DB(?P<block>\d{{1,5}})[.,:](?P<kind>){_PLACE}"),
-    re.compile(rf"%?(?P<periphery>P)?(?P<area>[IEQAMFV])[.,]?(?P<kind>[A-Z]*)\.?{_PLACE}"),
+    re.compile(rf"%?(?P<periphery>P)?(?P<area>[IEQAMV])[.,]?(?P<kind>[A-Z]*)\.?{_PLACE}"),
 ]
 _TIMER = re.compile(r"%?([TCZ])(\d{1,5})")
 # A device's name before the address: `[plc]DB1,W0`, `P#DB1.DBX0.0`, `Device1.DB1.REAL.4`.
@@ -66,7 +66,7 @@ def parse_s7(printed: str) -> S7Address | None:
         letters = "X"
     if letters in _WIDTHS or (not letters and "block" in parts):
         return S7Address(area, byte, bit, _WIDTHS.get(letters, 0), None, periphery)
-    kind = tag_type(_SHORT_TYPES.get(letters, letters))
+    kind = tag_type(_SHORT_TYPES.get(letters, letters) if "block" in parts else letters)
     if kind and not kind.bits:
         kind, bit = kind._replace(length=bit), None
     return S7Address(area, byte, bit, 0, kind, periphery) if kind else None

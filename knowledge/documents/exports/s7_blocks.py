@@ -62,6 +62,7 @@ def add_blocks(draft: Draft, blocks: list[DataBlock], types: dict[str, list[Memb
             layout.observe(body, body.name)
             continue
         first, assumed = len(draft.points), number or next(free)
+        layout.doubt = ""
         layout.add(body, "", f"DB{assumed}", body.name, 0)
         if not number:
             _ask_number(draft, body.name, assumed, draft.points[first:])
@@ -88,6 +89,8 @@ class _Layout:
 
     def __init__(self, draft: Draft, types: dict[str, list[Member]]) -> None:
         self._draft, self._types = draft, types
+        # Holds for the rest of a block.
+        self.doubt = ""
         self._sizes: dict[int, int] = {}
         self._shapes: dict[Member, _Shape] = {}
 
@@ -100,6 +103,8 @@ class _Layout:
         except Skip as reason:
             self._draft.skip(source, path or block, reason)
             return False
+        if len(dimensions) > 1 and self._row_size(dimensions, stride) % 16:
+            self.doubt = f"each row of {path} is taken to start at a byte; compare with the block's offsets"
         for offset, suffix in self._elements(source, path, dimensions, stride):
             name, at = path + suffix, position + offset
             if at > 8 * LAST_BYTE:
@@ -110,7 +115,7 @@ class _Layout:
                 self._draft.add(
                     self._draft.device(S7), name, address, datatype, f"{at // 8}.{at % 8}", source,
                     key=f"{block}.{name}", description=member.comment, settings=settings, unit=unit,
-                    evidence="the offset follows from the declarations before it",
+                    doubt=self.doubt, evidence=self.doubt or "it follows from the declarations before it",
                 )  # fmt: skip
             elif not self._add_members(element, name, area, block, at, depth + 1):
                 return False

@@ -1,31 +1,15 @@
 """SunSpec's two ways to write a model: JSON, and the earlier SMDX."""
 
-import re
-
 import msgspec
 
-from fieldhand.config.errors import Invalid
 from fieldhand.knowledge.documents.exports.draft import Draft
 from fieldhand.knowledge.documents.exports.sunspec import Group, Model, Point, Symbol, add_model
-from fieldhand.knowledge.documents.exports.text import maybe_integer, natural
+from fieldhand.knowledge.documents.exports.text import decode_json, maybe_integer, name_lines, natural
 from fieldhand.knowledge.documents.exports.xml_tree import Node, parse_xml
-
-_NAME = re.compile(r'\n|"name"\s*:\s*"([^"\n]*)"')
 
 
 def read_json_model(text: str, draft: Draft) -> None:
-    try:
-        decoded = msgspec.json.decode(text, type=Model | list[Model])
-    except (msgspec.DecodeError, RecursionError) as error:
-        raise Invalid(f"this SunSpec model is damaged: {error}") from None
-    # The decoder gives no places, so each point is given the line that first has its name.
-    lines: dict[str, int] = {}
-    line = 1
-    for match in _NAME.finditer(text):
-        if match[1] is None:
-            line += 1
-        else:
-            lines.setdefault(match[1], line)
+    decoded, lines = decode_json(text, Model | list[Model]), name_lines(text)
     for model in decoded if isinstance(decoded, list) else [decoded]:
         add_model(draft, model, lines)
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from fieldhand.knowledge.documents.content import Content, Row
 from fieldhand.knowledge.documents.exports.draft import Draft
+from fieldhand.knowledge.documents.exports.modbus_tags import parse_modbus
 from fieldhand.knowledge.documents.exports.s7_addresses import parse_s7
 from fieldhand.knowledge.documents.exports.tag import Tag, tag_type
 from fieldhand.knowledge.documents.exports.tag_points import BLOCK, add_tags
@@ -13,6 +14,7 @@ from fieldhand.knowledge.documents.exports.vocabulary import bare, by_role, find
 from fieldhand.knowledge.proposal import Origin
 
 _ROWS_JUDGED = 200
+_ADDRESS_MARKS = ("logicaladdress", "logischeadresse", "逻辑地址")
 _AREA = re.compile(r"[0134]x|[LR][WB]|(?:DB|[MIQV])[BWDn]?\d*", re.IGNORECASE)
 # The layouts of lists that have no header: SDF, SEQ, WinCC flexible and EasyBuilder.
 _HEADLESS = [
@@ -72,7 +74,7 @@ def _sections(sheet: str, rows: list[Row]) -> Iterator[_Section]:
         # A header names its columns early, and trying every cell of a wide list is slow.
         if not name_titles.isdisjoint(map(bare, row.cells[:8])):
             titles, columns = [bare(cell) for cell in row.cells], find_columns(row.cells, roles)
-            if "address" in columns or "type" in columns or not vocabulary().tags.marks.isdisjoint(titles):
+            if len(columns) > 1 or not vocabulary().tags.marks.isdisjoint(titles):
                 if section:
                     yield section
                 if "rawzero" in titles and "unit" in titles:
@@ -80,7 +82,11 @@ def _sections(sheet: str, rows: list[Row]) -> Iterator[_Section]:
                     columns["connection"] = titles.index("unit")
                 section = _Section(titles, columns, sheet, [])
                 continue
-        if section:
+        if section and row.cells[0].startswith(":"):
+            # InTouch starts a section of something other than tags.
+            yield section
+            section = _Section([bare(row.cells[0])], {"name": 0}, sheet, [])
+        elif section:
             section.rows.append(row)
     if section := section or _headless(sheet, rows):
         yield section
@@ -106,21 +112,20 @@ def _fits(cells: dict[str, str], columns: dict[str, int]) -> bool:
 
 
 def _is_tag_list(section: _Section) -> bool:
+    if not section.titles:
+        return True
     words = vocabulary().tags
-    if not section.titles or not words.marks.isdisjoint(section.titles):
-        marks = words.marks.intersection(section.titles)
-        # A register table may also speak of logical addresses, but then they are numbers.
-        if not marks or marks - set(words.columns["address"]) or "opcitempath" in marks:
-            return True
+    marks = words.marks.intersection(section.titles)
+    printed = [cells["address"] for _, cells in section.tags(_ROWS_JUDGED) if "address" in cells]
+    # A register table may speak of logical addresses too, and its plain numbers need its own reader.
+    if marks.difference(_ADDRESS_MARKS):
+        return 2 * sum(text.isdecimal() and not parse_modbus(text) for text in printed) <= len(printed)
     if any(mark in title for title in section.titles for mark in words.register_marks):
         return False
-    tags = section.tags(_ROWS_JUDGED)
     if "address" not in section.columns:
         return "tagname" in section.titles and "type" in section.columns and not _has_numbers(section)
-    addresses = [parse_s7(cells["address"]) for _, cells in tags if "address" in cells]
-    found = [address for address in addresses if address]
-    told = not words.marks.isdisjoint(section.titles) or any(address.is_distinctive for address in found)
-    return told and 2 * len(found) > len(addresses)
+    found = list(filter(None, map(parse_s7, printed)))
+    return bool(marks or any(address.is_distinctive for address in found)) and 2 * len(found) > len(printed)
 
 
 def _has_numbers(section: _Section) -> bool:

@@ -27,26 +27,34 @@ from fieldhand.knowledge.observations.numbers import decimal_mark, shown_number
 from fieldhand.knowledge.proposal import ProposedPoint
 
 BLOCK = re.compile(r"%?(?:DB|FB|FC|OB|SFB|SFC|UDT|VAT)\s*\d+", re.IGNORECASE)
-_LOGIX = re.compile(r"\{?(?:::)?\[[^\]]+\]((?:Program:)?[A-Za-z_][\w.\[\],]*)\}?")
+_LOGIX = re.compile(r"(?:ns=1;s=|\{?/?(?:::)?)\[[^\]]+\]((?:Program:)?[A-Za-z_][\w.\[\],]*)\}?")
+_NODE_ID = re.compile(r"nsu?=[^;]+;[sigb]=.+")
 _DEVICE = re.compile(r"\[([^\]]+)\]\w|^([^.%]+)\.(?:DB\d+|[IQMV])\.[A-Za-z]")
 _LONGEST_ADDRESS = 200
+_TAGS_JUDGED = 200
 _RANGE = ("raw_low", "raw_high", "low", "high")
 
 
 def add_tags(draft: Draft, tags: list[Tag]) -> None:
     numbers = {text for _, cells in tags for role in (*_RANGE, "scale") if (text := cells.get(role))}
     mark = decimal_mark(numbers, ".")
+    modbus_first = _is_modbus_list(tags)
     on_modbus: dict[str, list[tuple[ProposedPoint, ModbusTag]]] = defaultdict(list)
     for tag in tags:
         source, cells = tag
         name, printed = cells.get("name", ""), cells.get("address", "")
         try:
-            if not name or (len(cells) == 1 and not printed) or name.startswith(("#", "//")):
+            if (
+                not name
+                or (len(cells) == 1 and not printed)
+                or name.startswith(("#", "//"))
+                or cells.get("kind") == "F"
+            ):
                 raise Skip("it names no tag")
             if not printed:
                 draft.observe(source, name, cells.get("unit", ""), "the list gives it no address")
                 continue
-            at = _parse(cells)
+            at = _parse(cells, modbus_first)
             for suffix, location in _locations(draft, tag, at):
                 point = _add(draft, tag, suffix, location, mark)
                 if isinstance(at, ModbusTag):
@@ -57,7 +65,15 @@ def add_tags(draft: Draft, tags: list[Tag]) -> None:
         ask_about(draft, placed)
 
 
-def _parse(cells: dict[str, str]) -> S7Address | ModbusTag | str:
+def _is_modbus_list(tags: list[Tag]) -> bool:
+    printed = [cells.get("address", "")[:_LONGEST_ADDRESS] for _, cells in tags[:_TAGS_JUDGED]]
+    if any(address.is_distinctive for address in filter(None, map(parse_s7, printed))):
+        return False
+    return any(parse_modbus(text) and not parse_s7(text) for text in printed)
+
+
+def _parse(cells: dict[str, str], modbus_first: bool) -> S7Address | ModbusTag | Location:
+    """A `Location` is a symbolic address, whose datatype is still to be found."""
     printed = cells["address"]
     if len(printed) > _LONGEST_ADDRESS:
         raise Skip("it is too long for an address")
@@ -66,38 +82,40 @@ def _parse(cells: dict[str, str]) -> S7Address | ModbusTag | str:
     link = (cells.get("connection", "") + cells.get("driver", "")).lower()
     # %MW10 and C10 are spellings of both protocols.
     at: S7Address | ModbusTag | None
-    if "modbus" in link or "modicon" in link:
+    if modbus_first or "modbus" in link or "modicon" in link:
         at = parse_modbus(printed) or parse_s7(printed)
     else:
         at = parse_s7(printed) or parse_modbus(printed)
     if at is not None:
         return at
     if logix := _LOGIX.fullmatch(printed):
-        return logix[1]
-    raise Skip("the address is in no known spelling of S7, Modbus or Logix")
+        return Location("ethernet-ip", logix[1], "", doubt="taken for a Logix tag by its spelling alone")
+    if _NODE_ID.fullmatch(printed):
+        return Location("opc-ua", printed, "")
+    raise Skip("the address is in no known spelling of S7, Modbus, Logix or OPC UA")
 
 
 def _printed_type(cells: dict[str, str]) -> str:
     """WinCC's FloatToSignedWord shows as a float what the PLC holds as a signed word."""
     if held := cells.get("adaptation", "").lower().partition("to")[2]:
         return held
-    printed = cells.get("type", "")
+    letters = bare(cells.get("kind", "")) + bare(cells.get("native_type", ""))
+    printed = cells.get("type") or vocabulary().tags.letters.get(letters, cells.get("native_type", ""))
     if bare(cells.get("coding", "")) == "bcd" and (kind := tag_type(printed)):
         return f"{kind.bits}-bit BCD"
     return printed
 
 
-def _locations(draft: Draft, tag: Tag, at: S7Address | ModbusTag | str) -> Iterator[tuple[str, Location]]:
+def _locations(
+    draft: Draft, tag: Tag, at: S7Address | ModbusTag | Location
+) -> Iterator[tuple[str, Location]]:
     printed_type, length = _printed_type(tag.cells), maybe_integer(tag.cells.get("length", ""))
     if isinstance(at, ModbusTag):
         yield "", locate_modbus(at, printed_type, length)
-    elif isinstance(at, str):
+    elif isinstance(at, Location):
         if not (kind := tag_type(printed_type)):
             raise Skip("no known type is given")
-        yield (
-            "",
-            Location("ethernet-ip", at, kind.datatype, doubt="taken for a Logix tag by its spelling alone"),
-        )
+        yield "", at._replace(datatype=kind.datatype)
     elif (array := array_of(printed_type)) and (kind := tag_type(array[1])):
         size = s7_size(kind)
         stride = size + -size % 16 if size > 8 else size
@@ -160,7 +178,9 @@ def _scaling(cells: dict[str, str], mark: str | None) -> dict[str, Any]:
         return shown.value
 
     if "scaling" not in cells and not all(role in cells for role in _RANGE):
-        return {"scale": factor} if "scale" in cells and (factor := number("scale")) else {}
+        if "scale" not in cells:
+            return {}
+        return {"scale": number("scale") or 1, "offset": number("offset") if "offset" in cells else 0}
     if (switch := bare(cells.get("scaling", "linear"))) in words.no:
         return {}
     if switch not in words.yes:

@@ -2,11 +2,15 @@
 
 import re
 from contextlib import suppress
+from typing import Any
+
+import msgspec
 
 from fieldhand.config.decoding import decode_text
 from fieldhand.config.errors import Invalid, quote
 
 _DECLARED = re.compile(rb"""\s*<\?xml[^>]{0,80}encoding\s*=\s*["']((?!utf)[\w-]+)""", re.IGNORECASE)
+_NAME = re.compile(r'\n|"name"\s*:\s*"([^"\n]*)"')
 _INTEGER = re.compile(r"\s*([-+]?)(?:0x([0-9a-f]{1,16})|([0-9]{1,20})(?:[.,]0+)?)\s*", re.IGNORECASE)
 
 
@@ -24,6 +28,25 @@ def _decoded(data: bytes) -> str:
     if (text := decode_text(data)) is None:
         raise Invalid("it starts as an export, but has bytes that are not text; export the file again")
     return text
+
+
+def decode_json(text: str, shape: Any) -> Any:
+    try:
+        return msgspec.json.decode(text, type=shape)
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise Invalid(f"the JSON is damaged: {error}") from None
+
+
+def name_lines(text: str) -> dict[str, int]:
+    """The line on which each `name` first stands, since the JSON decoder gives no places."""
+    lines: dict[str, int] = {}
+    line = 1
+    for match in _NAME.finditer(text):
+        if match[1] is None:
+            line += 1
+        else:
+            lines.setdefault(match[1], line)
+    return lines
 
 
 def maybe_integer(text: str) -> int | None:

@@ -19,6 +19,7 @@ class Tags(Struct):
     yes: frozenset[str]
     no: frozenset[str]
     read_only: frozenset[str]
+    letters: dict[str, str]
     types: dict[str, list[str]]
 
 
