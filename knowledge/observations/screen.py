@@ -11,7 +11,7 @@ from fieldhand.knowledge.documents.containers.layout import Word, lines_of
 from fieldhand.knowledge.observations.words import words
 
 _READING = re.compile(
-    r"(?P<label>.*?)(?P<mark>^|\s*[:=]\s*|\s+|(?<=[^\0-\x7f]))(?P<value>[-+]?\d+(?:[.,]\d+)*)\s*(?P<unit>[^\d\s.,]\S{0,7})?"
+    r"(?P<label>.*?)(?P<mark>^|\s*[:=]\s*|\s+|(?<=[^\0-\x7f]))(?P<value>[-+]?\d+(?:[.,]\d+)*)\s*(?P<unit>[^-+\d\s.,]\S{0,7})?"
 )
 _CLOCK_OR_DATE = re.compile(r"\d:\d\d|\d[-/.]\d\d?[-/.]\d\d|\d年")
 _UNIT_IN_LABEL = re.compile(r"(.+?)\s*[(\[]([^()\[\]]+)[)\]]")
@@ -38,6 +38,7 @@ def readings_on(screen: list[Word]) -> list[Reading]:
     lines = [list(_items(line)) for line in lines_of(screen)]
     items = [item for line in lines for item in line]
     free = [item for item in items if not item.value]
+    _take_units_from_below(items, free)
     for line in lines:
         _label_row(line, free)
     _label_tiles([item for item in items if not item.label], free)
@@ -61,7 +62,7 @@ def _items(line: list[Word]) -> Iterator[_Item]:
         text = unicodedata.normalize("NFKC", word.text).replace("\N{MINUS SIGN}", "-")
         if last and _is_unit(text) and last.value and not last.unit:
             last.unit = text
-        elif last and _is_unit(text) and not last.value and len(text) > 1:
+        elif last and _is_unit(text) and not last.value and len(text) > 1 and not _is_unit(last.label):
             last.label += f" ({text})"
         elif not _CLOCK_OR_DATE.search(text) and any(map(str.isalnum, text)):
             yield (last := _item(word, text))
@@ -81,6 +82,14 @@ def _item(word: Word, text: str) -> _Item:
     return _Item(word, text.rstrip(":= "))
 
 
+def _take_units_from_below(items: list[_Item], free: list[_Item]) -> None:
+    for item in (item for item in items if item.value and not item.unit):
+        below = _nearest(item, free, _gap_below)
+        if below and _is_unit(below.label) and _gap_below(item.place, below.place) < 1.5 * item.place.height:
+            item.unit = below.label
+            free.remove(below)
+
+
 def _label_row(line: list[_Item], free: list[_Item]) -> None:
     """Several values behind one label are told apart by the titles of their columns."""
     runs: list[list[_Item]] = []
@@ -91,9 +100,12 @@ def _label_row(line: list[_Item], free: list[_Item]) -> None:
             runs[-1].append(item)
     for name, *values in (run for run in runs if len(run) > 1):
         free.remove(name)
+        shared_unit = not any(value.unit for value in values[:-1])
         for value in values:
             title = _nearest(value, free, _gap_above) if len(values) > 1 else None
             value.label = f"{name.label} {title.label}" if title else name.label
+            if shared_unit:
+                value.unit = values[-1].unit
 
 
 def _label_tiles(values: list[_Item], free: list[_Item]) -> None:

@@ -12,7 +12,7 @@ from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 from fieldhand.config.errors import Invalid
 from fieldhand.knowledge.documents.containers.confinement import Progress
 from fieldhand.knowledge.documents.containers.faults import damaged
-from fieldhand.knowledge.documents.containers.layout import Photo
+from fieldhand.knowledge.documents.containers.layout import Page, Photo
 from fieldhand.knowledge.documents.containers.limits import MOST_PIXELS, MOST_SCANNED_PAGES
 from fieldhand.knowledge.documents.containers.ocr import recognise_page
 from fieldhand.knowledge.documents.containers.pages import page_blocks
@@ -25,7 +25,7 @@ _TOO_LARGE = f"this image has more than {MOST_PIXELS // 10**6} million pixels; s
 
 
 def read_image(data: bytes, progress: Progress) -> Content:
-    pages = []
+    pages: list[Page] = []
     with _decoding():
         image = _open(data)
         # A phone's JPEG has further frames too, but they are previews.

@@ -11,7 +11,9 @@ from fieldhand.knowledge.documents.content import Block, Row
 _RULE = re.compile(r"[-=+:|\s\u2500-\u257f]+")
 _BAR = re.compile(r"(?<!\\)[|│║┃]")
 _BREAK = re.compile(r"<br\s*/?>", re.IGNORECASE)
-_MARKED = re.compile(r"\*\*([^*]+)\*\*|`([^`]+)`|\[([^][]+)\]\([^()]*\)|\\([^\w\s])|</?(?:b|i|sub|sup|code)>")
+_MARKED = re.compile(
+    r"\*\*([^*]+)\*\*|`([^`]+)`|\[([^][]+)\]\([^()]*\)|\\(_|[^\w\s])|</?(?:b|i|sub|sup|code)>"
+)
 
 
 def is_rule(line: str) -> bool:

@@ -31,7 +31,9 @@ def recognise_page(picture: Picture, progress: Progress) -> Page:
     posts = [post for post in _pieces(upright) if not any(_holds(box, post) for box in boxes)]
     bars = [bar for bar in _pieces(level) if not any(_holds(box, bar) for box in boxes)]
     boxes = [part for box in boxes for part in _cut_at(posts, box)]
-    strays = _strays(ink & ~cv2.dilate(level | upright, np.ones((3, 3), np.uint8)), boxes, height)
+    strays = _strays(
+        cv2.subtract(ink, cv2.dilate(cv2.add(level, upright), np.ones((3, 3), np.uint8))), boxes, height
+    )
     scale, words = _LINE_HEIGHT_IN_POINTS / height, []
     for index, (left, top, right, bottom) in enumerate([*boxes, *strays]):
         progress(0.4 + 0.6 * index / (len(boxes) + len(strays)))

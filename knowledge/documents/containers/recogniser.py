@@ -1,6 +1,7 @@
 """RapidOCR's two models: one finds lines of text, and one reads them."""
 
 import os
+import re
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,15 @@ from fieldhand.protocols.extras import needs_extra
 
 # Grey.
 Picture = NDArray[Any]
+# Look-alikes, where only one reading makes sense.
+_SLIPS = [
+    (r"(?<![\w.])O(?=[xX][\dA-F]{2}|\.\d)|(?<=\d)O(?=\d)", "0"),
+    (r"(?<![\d.])(0\.0*)[Il](?![a-z]{2})", r"\g<1>1"),
+    (r"(?<=\d)[Il](?=\d)", "1"),
+    (r"(?<![\d.])0\N{MULTIPLICATION SIGN}(?=[\dA-F]{4})", "0x"),
+    ("\N{ROMAN NUMERAL ONE}", "I"),
+    ("° ?℃", "℃"),
+]
 
 
 @cache
@@ -66,4 +76,7 @@ def read_line(line: Picture) -> tuple[str, float]:
     if min(line.shape) < 3 or line.shape[1] > 150 * line.shape[0]:
         return "", 0
     read = _engine().recognize_txt([cv2.cvtColor(line, cv2.COLOR_GRAY2BGR)])
-    return read.txts[0].strip(), float(read.scores[0])
+    text = read.txts[0].strip()
+    for slip, meant in _SLIPS:
+        text = re.sub(slip, meant, text)
+    return text, float(read.scores[0])

@@ -41,15 +41,21 @@ def read_text(data: bytes) -> list[Block]:
     if has_pipe_table(tried):
         return read_markdown(lines)
     separator, score = find_separator(text)
-    if separator == "\t" and _evenness(re.split("\t+", line) for line in tried) > 1.5 * _evenness(
-        line.split("\t") for line in tried
-    ):
-        return read_delimited(re.sub("\t+", "\t", text), "\t")  # typed, with as many tabs as line it up
-    if score >= max(1, 0.7 * sum(bool(_GAP.search(line)) for line in tried)):
+    if separator == "\t" and _is_lined_up_with_tabs(tried):
+        return read_delimited(re.sub("\t+", "\t", text), "\t")
+    gaps = sum(bool(_GAP.search(line)) for line in tried)
+    if score > max(0.7 * gaps, 0.1 * sum(map(bool, tried[:50]))):
         return read_delimited(text, separator)
-    if not _GAP.search(text) and _evenness(map(str.split, tried)) > max(2, 0.8 * sum(map(bool, tried))):
+    if not gaps and _evenness(map(str.split, tried)) > max(2, 0.8 * sum(map(bool, tried))):
         return read_delimited(text, " ")
     return _read_aligned(lines)
+
+
+def _is_lined_up_with_tabs(lines: list[str]) -> bool:
+    """Typed, with as many tabs as it takes: only a run of them makes every row equally wide."""
+    tabbed = [line for line in lines if "\t" in line]
+    as_runs = _evenness(re.split("\t+", line) for line in tabbed)
+    return as_runs == len(tabbed) > _evenness(line.split("\t") for line in tabbed)
 
 
 def _evenness(rows: Iterable[list[str]]) -> int:

@@ -1,0 +1,76 @@
+import pytest
+
+from fieldhand.knowledge.documents.containers import read_content
+from tests.support.documents import REGISTERS, pdf, pdf_table, pdf_text, prose, tables
+
+WRAPPED = [
+    *REGISTERS,
+    ["40006", "Energy taken from the grid\nsince the meter was last\nreset", "uint32", "kWh"],
+    ["40008", "Power factor", "int16", ""],
+    ["40009", "Temperature of the\nheat sink", "int16", "°C"],
+]
+
+
+@pytest.mark.parametrize("centred", [False, True])
+@pytest.mark.parametrize("lines", ["grid", "bars", "rows", "columns", "none"])
+def test_wrapped_cells_whichever_lines_are_drawn(lines, centred):
+    title = "All of these registers are read with function 03, and count from one."
+    content = read_content(pdf(pdf_text(50, 85, title) + pdf_table(WRAPPED, lines=lines, centred=centred)))
+    assert (prose(content), tables(content)) == ([title], [WRAPPED])
+
+
+@pytest.mark.parametrize(
+    ("turn", "rotate"),
+    [("0 1 -1 0 842 0", 90), ("-1 0 0 -1 595 842", 0), ("0 -1 1 0 -300 600", 0), ("1 0 0 1 0 0", 270)],
+)
+def test_a_turned_page(turn, rotate):
+    page = f"{turn} cm\n{pdf_table(WRAPPED, top=300)}"
+    assert tables(read_content(pdf(page, page_keys=f"/Rotate {rotate}"))) == [WRAPPED]
+
+
+def test_a_merged_cell_repeats_and_a_watermark_is_left_out():
+    watermark = "q 0.7 0.7 -0.7 0.7 150 690 cm BT /F 20 Tf (DRAFT) Tj ET Q\n"
+    rows = [["7", "Alarm", "bit 0", "R"], [None, "Trip", "bit 1", "R"]]
+    assert tables(read_content(pdf(watermark + pdf_table(rows)))) == [[rows[0], ["7", *rows[1][1:]]]]
+
+
+@pytest.mark.parametrize("lines", ["grid", "none"])
+def test_a_table_over_many_pages_loses_only_its_furniture(lines):
+    bodies = [
+        [REGISTERS[0], *([str(10 * page + n), f"Value {n}", "int16", "V"] for n in range(4))]
+        for page in range(3)
+    ]
+    pages = [
+        pdf_text(50, 80, "Meter manual")
+        + pdf_table(body, lines=lines)
+        + pdf_text(53, 200, "Revision 2")
+        + pdf_text(283, 200, f"Page {number} of 3")
+        for number, body in enumerate(bodies, 1)
+    ]
+    steps = []
+    content = read_content(pdf(*pages), progress=steps.append)
+    assert (prose(content), tables(content)) == (["Meter manual"], bodies)
+    assert [block.page for block in content.blocks] == [1, 1, 2, 3]
+    assert steps == sorted(steps) and len(set(steps)) > 3 and steps[-1] == 1
+
+
+def test_a_row_that_the_page_cuts_is_made_whole():
+    rest = [["", "of the line", "", ""], ["40006", "Mode", "uint16", "-"]]
+    first, second = tables(read_content(pdf(pdf_table(REGISTERS), pdf_table(rest))))
+    assert (first[-1][1], second) == ("Frequency\nof the line", rest[1:])
+
+
+def test_a_column_that_is_empty_on_one_page_keeps_its_place():
+    rest = [["40006", "Mode", "", "h"], ["40007", "Age", "", "d"]]
+    content = read_content(pdf(pdf_table(REGISTERS, lines="none"), pdf_table(rest, lines="none")))
+    assert tables(content) == [REGISTERS, rest]
+
+
+def test_a_section_title_stays_within_an_unruled_table():
+    rows = [*REGISTERS[:3], ["Measurements of the second channel", "", "", ""], *REGISTERS[3:]]
+    assert tables(read_content(pdf(pdf_table(rows, lines="none")))) == [rows]
+
+
+def test_a_numbered_list_is_prose():
+    steps = [["1.", "Open the cover."], ["2.", "Set the address."], ["3.", "Close the cover."]]
+    assert prose(read_content(pdf(pdf_table(steps, lines="none")))) == [" ".join(step) for step in steps]
