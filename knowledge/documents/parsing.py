@@ -16,7 +16,7 @@ def parse_document(
     source: Path | bytes,
     name: str = "",
     answers: Mapping[str, str] | None = None,
-    progress: Callable[[int, int], None] | None = None,
+    progress: Callable[[float], None] | None = None,
 ) -> Proposal:
     """`answers` has an answer's id by its question's. Raises `Invalid` for a file that gives no points."""
     # The daemon's core imports this package to answer questions, and must not load the readers with it.

@@ -46,7 +46,7 @@ def parse_address(text: str, register_type: Table | None = None, base: int = 0) 
         table, offset = parse_table(prefix), number
         if register_type not in (None, table):
             raise Invalid(f"the address says {table} and register_type says {register_type}; remove one")
-    elif (referenced := _referenced_table(digits)) and (
+    elif (referenced := referenced_table(digits)) and (
         register_type == referenced or (register_type is None and referenced != "coil")
     ):
         table, offset = referenced, int(digits[1:]) - 1
@@ -65,7 +65,7 @@ def parse_address(text: str, register_type: Table | None = None, base: int = 0) 
     return Address(table, offset, int(bit) if bit else None)
 
 
-def _referenced_table(digits: str) -> Table | None:
+def referenced_table(digits: str) -> Table | None:
     if len(digits) in (5, 6) and digits.isdecimal():
         return next((table for table, digit in _DIGITS.items() if digits[0] == digit), None)
     return None

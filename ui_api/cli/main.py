@@ -25,6 +25,7 @@ COMMANDS = {
     "capture": ("Record traffic, only listening", "fieldhand capture hmi.pcap --interface eth1 --port 502"),
     "inspect": ("Show what a capture holds", "fieldhand inspect hmi.pcap"),
     "reverse": ("Map a device from a capture", "fieldhand reverse hmi.pcap --observations screen.csv"),
+    "parse": ("Map a device from a register table or a tag export", "fieldhand parse registers.pdf"),
     "simulate": ("Serve a capture or a proposal as live devices", "fieldhand simulate hmi.pcap"),
     "apply": ("Confirm a proposal, and check its live values", "fieldhand apply meter.json --units 1-12"),
     "knowledge": ("List, export, import or forget known devices", "fieldhand knowledge export known.json"),

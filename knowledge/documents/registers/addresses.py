@@ -1,0 +1,123 @@
+"""An address as a cell prints it, before anything is known of the rest of its column."""
+
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+from fieldhand.knowledge.documents.registers.vocabulary import fold
+from fieldhand.protocols.modbus.address import Table
+
+_NUMBER = r"(?:0x ?|16#|\$|&h|#)?[0-9a-f]{1,8}(?: ?h(?:ex)?)?"
+_PREFIXES: dict[str, Table] = {"hr": "holding", "mw": "holding", "holding": "holding", "ir": "input"}
+_PREFIXES |= {"input": "input", "coil": "coil", "discrete": "discrete"}
+_ADDRESS = re.compile(
+    rf"(?:%?(?P<prefix>{'|'.join(_PREFIXES)})[ :]*|(?P<digit>[134])x[ :]?)?(?P<first>{_NUMBER})"
+    rf"(?:(?: ?(?:[.:,/]? ?bit ?|[.:])|\.b)(?P<bit>\d\d?)(?: ?[-~] ?(?P<last_bit>\d\d?))?|[_ ](?P<half>hi|lo|[hl](?<=_.))"
+    rf"|(?P<more>(?: ?(?:[-~]+|\.\.+|to|bis|至|到|[,/&+、; ]) ?{_NUMBER})*))"
+)
+_PARTS = re.compile(r"(0x ?|16#|\$|&h|#)?([0-9a-f]+)( ?h)?")
+_RANGE_WORD = re.compile(r"[-~]+|\.\.+|to|bis|至|到")
+_REMARK = re.compile(r" ?[(\[]([^()\[\]]*)[)\]]|[ *]+$|^'")
+_THOUSANDS = re.compile(r"([1-9]\d{0,2})[,.' ](\d{3})")
+_BIT = re.compile(r"(?:bit|b|位)? ?(\d\d?)(?: ?(?:[-~:]|\.\.+|to) ?(?:bit|b)? ?(\d\d?))?")
+_LABELLED_BIT = re.compile(rf"(?=bit ?\d){_BIT.pattern}(?!\d)")
+_MISREAD = str.maketrans("OoIl", "0011")
+_LONGEST = 120
+
+
+class Printed(NamedTuple):
+    digits: str
+    # It says so, by 0x or H.
+    is_hex: bool = False
+    # The end of a range.
+    last: str = ""
+    bits: range | None = None
+    table: Table | None = None
+
+    def number(self, radix: int) -> int | None:
+        return self._value(self.digits, radix)
+
+    def registers(self, radix: int) -> int | None:
+        """How many it spans, if it is a range that runs upwards. `40010-11` leaves out what stays the same."""
+        if not self.last:
+            return None
+        first = self.number(radix)
+        last = self._value(self.digits[: -len(self.last)] + self.last, radix)
+        return last - first + 1 if first is not None and last is not None and last > first else None
+
+    def _value(self, digits: str, radix: int) -> int | None:
+        if self.is_hex or radix == 16:
+            return int(digits, 16)
+        return int(digits) if digits.isdecimal() else None
+
+
+@lru_cache(maxsize=1 << 15)
+def read_addresses(cell: str) -> tuple[Printed, ...]:
+    """One address, or two spellings of it as in `40001 (0x0000)`. Nothing for any other text."""
+    if cell.isascii() and cell.isdecimal():
+        return (Printed(cell),) if len(cell) <= 6 else ()
+    if not cell or len(cell) > _LONGEST:
+        return ()
+    text = fold(cell)
+    found = _spellings(_REMARK.sub("", text).strip())
+    if not found and "\n" in cell:
+        return read_addresses(cell.replace("\n", ""))
+    if len(found) == 1 and (remark := _REMARK.search(text)) and remark[1] and len(remark[1]) > 1:
+        return found + _spellings(remark[1])[:1]
+    return found
+
+
+def _spellings(text: str) -> tuple[Printed, ...]:
+    if (grouped := _THOUSANDS.fullmatch(text)) and int(grouped[2]) != int(grouped[1]) + 1:
+        text = grouped[1] + grouped[2]
+    if not (match := _ADDRESS.fullmatch(text)):
+        return ()
+    before, digits, after = _PARTS.findall(match["first"])[0]
+    is_hex, table = bool(before or after), _PREFIXES.get(match["prefix"])
+    if digits.isalpha() and not is_hex:
+        return ()
+    if match["digit"]:
+        digits = match["digit"] + digits.zfill(4)
+    first = Printed(digits, is_hex, table=table)
+    if match["bit"]:
+        return (first._replace(bits=_bit_range(match["bit"], match["last_bit"])),)
+    if match["half"]:
+        return (first._replace(bits=range(8, 16) if match["half"][0] == "h" else range(8)),)
+    if not (more := _PARTS.findall(_RANGE_WORD.sub(" ", match["more"]).replace("hex", "h"))):
+        return (first,)
+    before, last, after = more[-1]
+    if not _RANGE_WORD.search(match["more"]):
+        if bool(before or after) != is_hex:
+            return first, Printed(last, not is_hex)
+        # A list names neighbours: `07,08`.
+        if len(more) + 1 not in (first._replace(last=last).registers(radix) for radix in (10, 16)):
+            return (first, Printed(last)) if "/" in text and len(more) == 1 else ()
+    return (first._replace(last=last, is_hex=is_hex or bool(before or after)),)
+
+
+def mend_misread(cell: str) -> str:
+    """OCR takes 0 for O and 1 for l, and splits numbers."""
+    mended = cell.translate(_MISREAD).replace(" ", "")
+    return (
+        mended
+        if not read_addresses(cell) and any(map(str.isdecimal, cell)) and read_addresses(mended)
+        else cell
+    )
+
+
+def read_bits(cell: str) -> range | None:
+    """A bit column's `3`, `Bit 3` or `4-7`."""
+    return _bit_range(*match.groups()) if (match := _BIT.fullmatch(fold(cell))) else None
+
+
+def labelled_bits(cell: str) -> tuple[range, str] | None:
+    """`Bit 3: Overload` as the bit and the rest. A cell that lists several bits is no row of one bit."""
+    text = fold(cell)
+    if (match := _LABELLED_BIT.match(text)) and not _LABELLED_BIT.search(text, match.end()):
+        return _bit_range(*match.groups()), " ".join(cell.split())[match.end() :].lstrip(" :=-\uff1a")
+    return None
+
+
+def _bit_range(first: str, last: str | None) -> range:
+    low, high = sorted((int(first), int(last or first)))
+    return range(low, high + 1)

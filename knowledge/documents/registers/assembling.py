@@ -1,0 +1,176 @@
+"""From a table's rows to its values: rows that share a value are joined, and rows of many values are split."""
+
+import re
+from collections import Counter
+from copy import copy
+from itertools import pairwise
+
+from fieldhand.knowledge.documents.registers.datatypes import Type
+from fieldhand.knowledge.documents.registers.entries import Entry, RowReader
+from fieldhand.knowledge.documents.registers.halves import join_halves
+from fieldhand.knowledge.documents.registers.listings import Line, Listing
+from fieldhand.knowledge.documents.registers.locating import Place
+from fieldhand.knowledge.documents.registers.repeats import Gap, fill_gaps
+from fieldhand.knowledge.documents.registers.row_scale import Cells
+from fieldhand.knowledge.documents.registers.vocabulary import WORDS, any_of, fold
+from fieldhand.knowledge.proposal import SkippedRow
+
+_MOST_ELEMENTS = 256
+_MOST_STRING_REGISTERS = 123
+_ELLIPSIS = re.compile(r"\.{2,}|[⋮~]")
+_RESERVED = re.compile(
+    rf"\W*{any_of('reserved')}(?:[\W\d_]*|\W+(?:do not|for|bits?|reg|word).*|[位字]|寄存器)"
+)
+
+
+def assemble(
+    listing: Listing, places: list[Place | None], skipped: list[SkippedRow], *, has_floats: bool
+) -> list[Entry]:
+    """Each has its datatype and width. Adds to `skipped`. `has_floats` is whether the prose speaks of floats."""
+    entries, gaps = _read_rows(listing, places, skipped)
+    entries = join_halves(entries)
+    _widen_by_steps(entries, has_floats=has_floats)
+    values: list[Entry] = []
+    for entry in entries:
+        if not entry.name:
+            skipped.append(entry.line.skipped("it has no name"))
+        elif reason := _settle_type(entry, values[-1] if values else None):
+            skipped.append(entry.line.skipped(reason))
+        else:
+            values += _elements(entry)
+    return fill_gaps(values, gaps, skipped)
+
+
+def _read_rows(
+    listing: Listing, places: list[Place | None], skipped: list[SkippedRow]
+) -> tuple[list[Entry], list[Gap]]:
+    reader = RowReader(listing, places)
+    entries: list[Entry] = []
+    gaps: list[Gap] = []
+    above: Entry | None = None
+    for line, cells, place in zip(listing.lines, reader.cells, places, strict=True):
+        is_below = place is None
+        if place is None and above and reader.bits_of(cells):
+            place = above.place._replace(registers=None)
+        if place is None:
+            if above and any(_ELLIPSIS.fullmatch(fold(cell)) for cell in line.row.cells):
+                gaps.append(Gap(line, above))
+            else:
+                skipped.append(line.skipped(_why_unplaced(line, cells)))
+            continue
+        entry = reader.read(line, cells, place)
+        if is_below and above:
+            entry.table, entry.access = entry.table or above.table, entry.access or above.access
+        above = entry
+        if _RESERVED.fullmatch(entry.name.lower() or fold(" ".join(entry.notes))):
+            skipped.append(line.skipped("it is reserved"))
+        elif entries and _continues(entries[-1], entry):
+            skipped.append(line.skipped(f"it is part of {entries[-1].name or 'the row above'}"))
+        else:
+            entries.append(entry)
+    return entries, gaps
+
+
+def _why_unplaced(line: Line, cells: Cells) -> str:
+    if len({cell for cell in line.row.cells if cell}) <= 2 and "type" not in cells:
+        return "a heading or a note"
+    return "its address cannot be read" if "address" in cells else "it has no address"
+
+
+def _continues(first: Entry, entry: Entry) -> bool:
+    """A value may have a row for each of its registers, or for each of its states."""
+    if (
+        entry.name not in ("", first.name)
+        or entry.bits != first.bits
+        or entry.table not in (None, first.table)
+    ):
+        return False
+    registers = first.registers or ((first.type and first.type.bits) or 16) // 16 or 1
+    if entry.number == first.number and entry.line.table == first.line.table:
+        first.notes += (note for note in entry.notes if note not in first.notes and len(first.notes) < 64)
+        return True
+    return 0 < entry.number - first.number < registers and not WORDS["low_half"].search(
+        fold(" ".join(first.notes))
+    )
+
+
+def _widen_by_steps(entries: list[Entry], *, has_floats: bool) -> None:
+    """A table that gives no widths and lists only every other address holds 32-bit values."""
+    if len(entries) < 3 or any(entry.type and entry.type.bits for entry in entries):
+        return
+    steps = Counter(after.number - entry.number for entry, after in pairwise(entries))
+    is_wide = steps[2] > 0.5 * steps.total() and not steps[1]
+    for entry in entries:
+        if is_wide and not entry.registers and not entry.bits:
+            entry.registers = 2
+            if not has_floats:
+                entry.doubts.append("only the step to the next address suggests 32 bits")
+        if is_wide and has_floats and entry.type is None and entry.registers == 2:
+            entry.type = Type("float")
+            entry.remarks.append("a float by the prose")
+
+
+def _settle_type(entry: Entry, before: Entry | None) -> str:
+    """Returns why the row gives no point, if it does not."""
+    kind, bits, count = entry.type or Type("word")
+    if entry.bits:
+        return _settle_bits(entry, entry.bits, before)
+    if kind == "string":
+        entry.datatype, entry.width = "string", entry.registers or count or 1
+        if count and not entry.registers and count > 1:
+            _settle_string_length(entry, count)
+        return "" if entry.width <= _MOST_STRING_REGISTERS else "the text is longer than one read"
+    if kind == "bool":
+        entry.datatype = "bool"
+        return ""
+    if kind == "float":
+        bits = bits or (64 if entry.registers == 4 and not count else 32)
+    elif not bits and entry.registers in (2, 4):
+        bits = 16 * entry.registers
+        if bits == 64:
+            entry.doubts.append("its four registers may be four values")
+    elif bits == 16 and entry.registers == 2 and not count and not entry.place.registers:
+        entry.doubts.append("its type takes one register and its length two")
+    bits = bits or 16
+    if bits == 48 or (kind == "float" and bits < 32):
+        return f"a {bits}-bit {kind} is not supported"
+    if kind == "word" or (
+        kind == "int" and entry.is_signed is False and not (entry.type and entry.type.bits)
+    ):
+        kind = "int" if entry.is_signed else "uint"
+    entry.datatype, entry.width = f"{kind}{bits}", max(bits // 16, 1)
+    return ""
+
+
+def _settle_string_length(entry: Entry, count: int) -> None:
+    """`string[6]` is six registers in some manuals and six characters in others."""
+    said = fold(" ".join(entry.line.row.cells))
+    if not re.search(rf"(?<!\d){2 * count} ?(?:char|byte)", said):
+        entry.width = (count + 1) // 2
+        entry.remarks.append(f"its length is taken as {count} characters")
+
+
+def _settle_bits(entry: Entry, bits: range, before: Entry | None) -> str:
+    # The row above may be the whole word, or another of its bits.
+    whole = before.width if before and before.number == entry.number else 1
+    declared = (entry.type.bits or 0) // 16 if entry.type else 0
+    entry.width = max(whole, declared, 1 if bits.stop <= 16 else 2 if bits.stop <= 32 else 4)
+    if entry.width not in (1, 2, 4) or bits.stop > 16 * entry.width:
+        return "its bits lie outside any number"
+    entry.datatype = "bool" if len(bits) == entry.width == 1 else f"uint{16 * entry.width}"
+    entry.registers = None
+    return ""
+
+
+def _elements(entry: Entry) -> list[Entry]:
+    count = (entry.registers or 0) // entry.width or (entry.type and entry.type.count) or 1
+    if count <= 1 or entry.datatype == "string" or entry.bits:
+        return [entry]
+    if count > _MOST_ELEMENTS or (entry.type is None and not entry.scaling.unit):
+        entry.doubts.append(f"it is the first of {count} values whose layout is not given")
+        return [entry]
+    elements = [copy(entry) for _ in range(count)]
+    for index, element in enumerate(elements):
+        element.shift, element.doubts = index * entry.width, list(entry.doubts)
+        element.remarks = [*entry.remarks, f"value {index + 1} of {count}"]
+    return elements

@@ -1,0 +1,72 @@
+"""Two rows that hold the high and the low half of one number."""
+
+import re
+
+from fieldhand.knowledge.documents.registers.datatypes import Type
+from fieldhand.knowledge.documents.registers.entries import Entry
+from fieldhand.knowledge.documents.registers.vocabulary import WORDS, any_of
+
+_SUFFIX = re.compile(
+    rf"(?:(?<![a-z])|(?<=[a-z])(?=[hl]$))(?:(?P<high>{any_of('high')})|{any_of('low')})[)\]]?$"
+)
+
+
+def join_halves(entries: list[Entry]) -> list[Entry]:
+    joined: list[Entry] = []
+    for entry in entries:
+        first = joined[-1] if joined else None
+        step = entry.number - first.number if first else -1
+        if (
+            not first
+            or step not in (0, 1)
+            or first.bits
+            or entry.bits
+            or (half := _first_half(first, entry)) is None
+        ):
+            joined.append(entry)
+        elif step:
+            _join(first, entry, half)
+        else:
+            first.bits, entry.bits = (range(8, 16), range(8))[:: 1 if half == "high" else -1]
+            joined.append(entry)
+    return joined
+
+
+def _first_half(first: Entry, second: Entry) -> str | None:
+    """Which half the first row is, if the second is the other."""
+    if first.order and first.registers == 2 or first.type and first.type.kind in ("string", "bool"):
+        return None
+    if (half := _said_half(first)) and _said_half(second) not in (None, half):
+        return half
+    if not (ours := _SUFFIX.search(first.name.lower())) or not (
+        theirs := _SUFFIX.search(second.name.lower())
+    ):
+        return None
+    stem, other = first.name[: ours.start()], second.name[: theirs.start()]
+    is_letter = len(ours[0]) == 1 and ours[0].isascii() and not stem[-1:].isalpha()
+    if bool(ours["high"]) == bool(theirs["high"]) or (stem != other and not is_letter):
+        return None
+    # A high and a low limit each have a whole value; the halves of a counter do not.
+    is_wide = first.registers == 2 or (first.type and first.type.bits == 32)
+    return None if WORDS["limit"].search(stem.lower()) and not is_wide else "high" if ours["high"] else "low"
+
+
+def _said_half(entry: Entry) -> str | None:
+    for text in (entry.name, *entry.notes[:2]):
+        high, low = (WORDS[half].search(text.lower()) for half in ("high_half", "low_half"))
+        if bool(high) != bool(low):
+            return "high" if high else "low"
+    return None
+
+
+def _join(first: Entry, second: Entry, half: str) -> None:
+    high, low = (first, second) if half == "high" else (second, first)
+    kind = high.type or low.type
+    first.type = Type(kind.kind if kind else "word", 32)
+    first.registers, first.order = 2, "ABCD" if half == "high" else "CDAB"
+    first.is_signed = high.is_signed or low.is_signed or (None if high.is_signed is None else False)
+    scaling = low.scaling if low.scaling.scale else high.scaling
+    first.scaling = scaling._replace(unit=low.scaling.unit or high.scaling.unit)
+    first.access, first.states = first.access or second.access, None
+    first.doubts += second.doubts
+    first.remarks.append(f"joined with row {second.line.source.row}, {half} word first")

@@ -1,0 +1,218 @@
+"""Finds a document's register tables, each whole across its pages, and the text around them."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from msgspec import structs
+
+from fieldhand.knowledge.documents.content import Block, Content, Row
+from fieldhand.knowledge.documents.registers.addresses import mend_misread, read_addresses
+from fieldhand.knowledge.documents.registers.columns import (
+    Columns,
+    cell_at,
+    find_columns,
+    is_header,
+    is_second_level,
+)
+from fieldhand.knowledge.documents.registers.datatypes import tables_named
+from fieldhand.knowledge.documents.registers.vocabulary import one_line
+from fieldhand.knowledge.proposal import Origin, SkippedRow
+from fieldhand.protocols.modbus.address import Table
+
+# How far above a table its heading may stand.
+_HEADING_LINES = 8
+_MOST_COLUMNS = 120
+
+
+class Line(NamedTuple):
+    row: Row
+    source: Origin
+    # What the nearest heading says.
+    table: Table | None
+
+    def skipped(self, reason: str) -> SkippedRow:
+        return SkippedRow(self.source, row_text(self.row, " | ")[:200], reason)
+
+
+@dataclass
+class Listing:
+    """One register table of the document."""
+
+    columns: Columns
+    lines: list[Line] = field(default_factory=list)
+
+
+def row_text(row: Row, between: str = " ") -> str:
+    return between.join(one_line(cell) for cell in row.cells if cell.strip())
+
+
+class Survey:
+    def __init__(self, content: Content, title: str) -> None:
+        self.listings: list[Listing] = []
+        # Every line outside the rows of registers.
+        self.prose: list[str] = []
+        self.skipped: list[SkippedRow] = []
+        self._above = [title.replace("_", " ")]
+        self._table: Table | None = None
+        self._sheet = ""
+        for block in content.blocks:
+            if block.sheet != self._sheet:
+                self._sheet, self._above, self._table = block.sheet, [block.sheet], None
+            rows = [_tidied(row) for row in block.rows if any(map(str.strip, row.cells))]
+            if not block.is_table:
+                self._note(rows)
+                continue
+            for header, body in _runs(rows):
+                for part in _side_by_side(header, body):
+                    self._take(block, *part)
+
+    def _note(self, rows: Sequence[Row]) -> None:
+        lines = [row_text(row) for row in rows]
+        self.prose += lines
+        self._above += lines
+
+    def _take(self, block: Block, header: list[Row], rows: list[Row]) -> None:
+        last = self.listings[-1] if self.listings else None
+        columns = find_columns(header, rows) if header and rows else None
+        if rows and not header:
+            if _has_foreign_header(rows):
+                header, rows = rows[:1], rows[1:]
+            if last and not header and last.columns.fit(rows):
+                columns = last.columns
+            else:
+                columns = find_columns(header, rows)
+        if columns is None:
+            self._pass_over(block, header + rows)
+            return
+        if (
+            last
+            and last.lines[-1].source.sheet == block.sheet
+            and (not header or _goes_on(last, columns, rows))
+        ):
+            # A page's few rows say less about its columns than the pages before it.
+            columns = last.columns if header and len(rows) < 5 and last.columns.fit(rows) else columns
+        else:
+            last = self._table = None
+        if last is None or last.columns != columns:
+            self.listings.append(last := Listing(columns))
+        places = columns.of("address")
+        for text in (
+            block.sheet,
+            *self._above[-_HEADING_LINES:],
+            *(columns.labels[c] for c in places if header),
+        ):
+            self._heed(text)
+        self._above = []
+        self.prose += map(row_text, header)
+        for row in rows:
+            if not any(read_addresses(cell_at(row, column)) for column in places):
+                self.prose.append(text := row_text(row))
+                if len({cell for cell in row.cells if cell}) <= 3:
+                    self._heed(text)
+                    self._above.append(text)
+            elif self._above:
+                self._above = []
+            last.lines.append(Line(row, Origin(row.number, block.sheet, block.page), self._table))
+
+    def _heed(self, heading: str) -> None:
+        if tables := tables_named(heading):
+            # A table that is read with 03 or 04 alike is read with 03.
+            is_clear = len(tables) == 1 or (set(tables) == {"holding", "input"} and len(heading) < 60)
+            self._table = ("holding" if len(tables) > 1 else tables[0]) if is_clear else None
+
+    def _pass_over(self, block: Block, rows: list[Row]) -> None:
+        if all(sum(map(bool, row.cells)) <= 2 for row in rows) and len(rows) <= _HEADING_LINES:
+            self._note(rows)
+            reason = "a title or a note"
+        else:
+            self.prose += map(row_text, rows)
+            # An example frame may run down a column.
+            self.prose += (" ".join(cell_at(row, column) for row in rows[:20]) for column in range(1, 4))
+            self._above = []
+            reason = "not in a register table"
+        self.skipped += (
+            Line(row, Origin(row.number, block.sheet, block.page), None).skipped(reason) for row in rows
+        )
+
+
+def _tidied(row: Row) -> Row:
+    if row.legibility < 1:
+        return structs.replace(
+            row,
+            cells=[
+                mend_misread(cell)
+                if len(cell) < 16 and not cell[:1].isalpha() or cell[:2] in ("OO", "O0", "Ox")
+                else cell
+                for cell in row.cells
+            ],
+        )
+    return row if len(row.cells) <= _MOST_COLUMNS else structs.replace(row, cells=row.cells[:_MOST_COLUMNS])
+
+
+def _runs(rows: list[Row]) -> Iterator[tuple[list[Row], list[Row]]]:
+    """Each header with the rows under it. The first run may have no header."""
+    header: list[Row] = []
+    body: list[Row] = []
+    has_data = False
+    for row in rows:
+        if (
+            len(header) in (1, 2)
+            and not body
+            and is_second_level(header[-1], row)
+            and not _is_title(header[-1], row)
+        ):
+            header.append(row)
+        elif is_header(row, is_first=not has_data and not (header and body)):
+            if header or body:
+                yield header, body
+            header, body = [row], []
+        else:
+            body.append(row)
+            has_data = has_data or any(map(read_addresses, row.cells[:4]))
+    if header or body:
+        yield header, body
+
+
+def _is_title(upper: Row, lower: Row) -> bool:
+    """Rather than the upper level of a header, which leaves gaps in the lower or shares cells with it."""
+    filled = [cell for cell in upper.cells if cell]
+    return (
+        is_header(lower, is_first=False)
+        and all(lower.cells)
+        and len(filled) < 3
+        and not set(filled) & set(lower.cells)
+    )
+
+
+def _side_by_side(header: list[Row], rows: list[Row]) -> Iterator[tuple[list[Row], list[Row]]]:
+    """A narrow table may be set in two or more columns, each under the same header."""
+    labels = header[0].cells if header else []
+    starts = [column for column, label in enumerate(labels) if label and label == labels[0]]
+    groups = [slice(start, end) for start, end in zip(starts, [*starts[1:], None], strict=False)]
+    shapes = {tuple(filter(None, labels[group])) for group in groups}
+    if len(groups) < 2 or len(shapes) > 1 or len(shapes.pop()) < 2:
+        yield header, rows
+        return
+    for group in groups:
+        yield _cut(header, group), _cut(rows, group)
+
+
+def _cut(rows: list[Row], group: slice) -> list[Row]:
+    return [structs.replace(row, cells=row.cells[group]) for row in rows if any(row.cells[group])]
+
+
+def _has_foreign_header(rows: list[Row]) -> bool:
+    cells = rows[0].cells
+    return len(cells) > 1 and all(cells) and not any(map(read_addresses, cells))
+
+
+def _goes_on(last: Listing, columns: Columns, rows: list[Row]) -> bool:
+    """Under a repeated header, a table goes on if its addresses do."""
+    before = _first_number([line.row for line in last.lines[:-20:-1]], last.columns)
+    return last.columns.labels == columns.labels and _first_number(rows, columns) >= before
+
+
+def _first_number(rows: list[Row], columns: Columns) -> int:
+    found = (read_addresses(cell_at(row, columns.of("address")[0])) for row in rows)
+    return next((int(printed[0].digits, 16) for printed in found if printed), 0)

@@ -1,0 +1,177 @@
+"""A table's address columns, read together: their radix, and what one says of another."""
+
+from collections import Counter
+from dataclasses import dataclass
+from itertools import pairwise, product
+from typing import NamedTuple
+
+from fieldhand.knowledge.documents.registers.addresses import Printed, read_addresses
+from fieldhand.knowledge.documents.registers.columns import cell_at
+from fieldhand.knowledge.documents.registers.listings import Listing
+from fieldhand.knowledge.documents.registers.vocabulary import WORDS, fold, one_line
+from fieldhand.protocols.modbus.address import Table, referenced_table
+
+
+class Place(NamedTuple):
+    printed: str
+    # As printed, before any base or table digit is taken off.
+    number: int
+    registers: int | None
+    bits: range | None
+    table: Table | None
+    # The table that it names if it is a Modicon reference.
+    reference: Table | None
+    doubt: str = ""
+
+
+@dataclass
+class Places:
+    # One for each line of the listing.
+    places: list[Place | None]
+    is_hex: bool
+    # Its numbers are padded with zeros, and none shows the radix.
+    may_be_hex: bool
+    # How the columns show that the numbers are wire addresses, or references.
+    wire: str = ""
+    reference: str = ""
+
+
+class _Column:
+    def __init__(self, label: str, cells: list[Printed | None]) -> None:
+        self.label, self.cells = fold(label), cells
+        self.filled = [cell for cell in cells if cell]
+        self.radixes = self._radixes()
+
+    def _radixes(self) -> tuple[int, ...]:
+        """Those that it may have, the likeliest first."""
+        marked = sum(cell.is_hex for cell in self.filled)
+        lettered = sum(not cell.is_hex and not cell.digits.isdecimal() for cell in self.filled)
+        says_hex, says_decimal = (WORDS[word].search(self.label) for word in ("hex", "decimal"))
+        if marked > len(self.filled) / 2 or lettered > len(self.filled) / 50:
+            return (16,)
+        if bool(says_hex) != bool(says_decimal):
+            return (16,) if says_hex else (10,)
+        numbers = [int(cell.digits) for cell in self.filled if cell.digits.isdecimal()]
+        crosses_a_ten = any(0 < b - a <= 2 and a // 10 != b // 10 for a, b in pairwise(numbers))
+        return (10,) if crosses_a_ten else (10, 16)
+
+    def numbers(self, radix: int) -> list[int | None]:
+        return [cell.number(radix) if cell else None for cell in self.cells]
+
+    def references(self) -> list[int | None]:
+        """Each number without its table's digit."""
+        return [int(cell.digits[1:]) if cell and _reference(cell) else None for cell in self.cells]
+
+
+def locate(listing: Listing) -> Places:
+    columns = _columns(listing)
+    main, witness, wire = columns[0], None, ""
+    for other in columns[1:]:
+        if relation := _relation(main, other):
+            main, witness, wire = relation
+            break
+    radix = main.radixes[0]
+    numbers = main.numbers(radix)
+    doubts = _reconcile(numbers, witness) if witness else {}
+    tables = next(
+        (column for column in columns if column is not main and _has_references(column, main)), None
+    )
+    ends, firsts = listing.columns.of("end"), listing.columns.of("address")
+    # A spreadsheet may show every whole number as 3.0.
+    has_bits = any(cell.bits != range(1) for cell in main.filled)
+    places: list[Place | None] = []
+    for index, (line, cell, number) in enumerate(zip(listing.lines, main.cells, numbers, strict=True)):
+        if number is None:
+            places.append(None)
+            continue
+        cell = cell or Printed(str(number))
+        if ends and (last := read_addresses(cell_at(line.row, ends[0]))):
+            cell = cell._replace(last=last[0].digits)
+        printed = next((text for column in firsts if read_addresses(text := cell_at(line.row, column))), "")
+        table = cell.table or (tables and _reference(tables.cells[index])) or None
+        reference = _reference(cell) if radix == 10 else None
+        bits = cell.bits if has_bits else None
+        places.append(
+            Place(
+                one_line(printed),
+                number,
+                cell.registers(radix),
+                bits,
+                table,
+                reference,
+                doubts.get(index, ""),
+            )
+        )
+    if WORDS["wire"].search(main.label):
+        wire = wire or "the header calls them wire addresses"
+    is_padded = any(len(cell.digits) == 4 and cell.digits[0] == "0" for cell in main.filled)
+    reference = "the header calls them references" if WORDS["reference"].search(main.label) else ""
+    return Places(places, radix == 16, len(main.radixes) > 1 and is_padded, wire, "" if wire else reference)
+
+
+def _columns(listing: Listing) -> list[_Column]:
+    rows, labels = [line.row for line in listing.lines], listing.columns.labels
+    columns = []
+    for column in listing.columns.of("address"):
+        found = [read_addresses(cell_at(row, column)) for row in rows]
+        for spelling in range(max(1, *map(len, found))):
+            cells = [each[spelling] if spelling < len(each) else None for each in found]
+            columns.append(_Column(labels[column], cells))
+    if len(halves := listing.columns.of("high_byte", "low_byte")) == 2:
+        joined = (
+            read_addresses("0x" + "".join(cell_at(row, c).removeprefix("0x").zfill(2) for c in halves))
+            if cell_at(row, halves[1])
+            else ()
+            for row in rows
+        )
+        columns.append(_Column("", [each[0] if each else None for each in joined]))
+    most = max(len(column.filled) for column in columns)
+    return sorted(columns, key=lambda column: len(column.filled) < most / 2)
+
+
+def _reference(cell: Printed | None) -> Table | None:
+    return referenced_table(cell.digits) if cell and not cell.is_hex else None
+
+
+def _difference(these: list[int | None], those: list[int | None]) -> int | None:
+    """By how much most rows agree that the first exceeds the second."""
+    counts = Counter(a - b for a, b in zip(these, those, strict=True) if a is not None and b is not None)
+    return next(
+        (difference for difference, count in counts.most_common(1) if count >= 0.75 * counts.total()), None
+    )
+
+
+def _has_references(column: _Column, beside: _Column) -> bool:
+    return (
+        _difference(column.references(), beside.numbers(beside.radixes[0])) in (0, 1)
+        and column.numbers(10) != column.references()
+    )
+
+
+def _relation(first: _Column, second: _Column) -> tuple[_Column, list[int | None], str] | None:
+    """The column to go by, the other's numbers in its terms, and any proof that they are wire addresses."""
+    for main, other in ((first, second), (second, first)):
+        for radix, its_radix in product(main.radixes, other.radixes):
+            for theirs in (other.numbers(its_radix), other.references()):
+                if (step := _difference(theirs, main.numbers(radix))) not in (0, 1):
+                    continue
+                if step or radix != its_radix or theirs != other.numbers(its_radix):
+                    main.radixes = (radix,)
+                wire = "a second column counts the same registers from 1" if step else ""
+                if not step and radix != its_radix and theirs == other.numbers(its_radix):
+                    wire = "they are also given in hex"
+                return main, [None if number is None else number - (step or 0) for number in theirs], wire
+    return None
+
+
+def _reconcile(numbers: list[int | None], witness: list[int | None]) -> dict[int, str]:
+    """Where two columns disagree, takes the number nearer to the row before. Returns the doubts, by row."""
+    doubts, before = {}, 0
+    for index, (number, theirs) in enumerate(zip(numbers, witness, strict=True)):
+        if theirs is not None and theirs != number:
+            if number is None or abs(theirs - before - 1) < abs(number - before - 1):
+                numbers[index] = theirs
+            if number is not None:
+                doubts[index] = f"its two addresses disagree ({number} and {theirs})"
+        before = numbers[index] or before
+    return doubts

@@ -1,0 +1,117 @@
+"""One row's scale, from the first of its cells that gives one."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+from fieldhand.knowledge.documents.registers.columns import Columns
+from fieldhand.knowledge.documents.registers.datatypes import read_type
+from fieldhand.knowledge.documents.registers.scales import (
+    Scaling,
+    number,
+    read_examples,
+    read_factor,
+    read_range,
+    read_remark,
+    read_unit,
+    scale_of_examples,
+)
+from fieldhand.knowledge.documents.registers.vocabulary import WORDS, fold, one_line
+
+# A row's cells that are not blank, by their columns' roles.
+Cells = dict[str, list[str]]
+_FACTOR_ROLES = ("multiplier", "divisor", "gain")
+_THREE_DECIMALS = re.compile(r"-?\d+[.,]\d{3}")
+_NUMBER = re.compile(r"[-+]?\d{1,9}(?:[.,]\d{1,9})?")
+
+
+class ScaleReader:
+    def __init__(self, columns: Columns, rows: Sequence[Cells]) -> None:
+        self._role = next((role for role in _FACTOR_ROLES if columns.of(role)), "")
+        rows = [cells for cells in rows if self._role in cells]
+        printed = {cells[self._role][0] for cells in rows}
+        # Then 1.000 is one, and not a thousand.
+        self._has_three_decimals = all(map(_THREE_DECIMALS.fullmatch, printed))
+        self._way = self._role if self._role != "gain" else self._way_shown(rows)
+
+    def _factor(self, cell: str) -> Scaling | None:
+        return read_factor(cell + "0" if self._has_three_decimals else cell)
+
+    def _way_shown(self, rows: Sequence[Cells]) -> str:
+        """What a column of gains does, if its own numbers or the ranges beside them tell."""
+        votes: Counter[str] = Counter()
+        values = set()
+        for cells in rows:
+            if (
+                not (factor := self._factor(cells["gain"][0]))
+                or factor.scale is None
+                or not factor.either_way
+            ):
+                continue
+            values.add(factor.scale)
+            limits = read_range(cells["range"][0]) if "range" in cells else None
+            kind = read_type(cells["type"][0]) if "type" in cells else None
+            if limits and kind and kind.bits and abs(factor.scale) not in (0, 1):
+                full, shown = 2 ** (kind.bits - (kind.kind == "int")), max(map(abs, limits))
+                votes["divisor"] += math.isclose(shown * abs(factor.scale), full, rel_tol=0.01)
+                votes["multiplier"] += math.isclose(shown / abs(factor.scale), full, rel_tol=0.01)
+        if values and min(values) <= 0 and all(value in range(-6, 7) for value in values) and values - {0, 1}:
+            return "exponent"
+        if votes.total() and (best := votes.most_common(1)[0])[1] >= 0.8 * votes.total():
+            return best[0]
+        return "multiplier" if any(0 < value < 1 for value in values) else ""
+
+    def read(self, cells: Cells, texts: list[str], doubts: list[str]) -> Scaling:
+        """`texts` are the name and the remarks. Adds to `doubts`."""
+        in_unit = read_unit(cells["unit"][0]) if "unit" in cells else Scaling()
+        in_column = self._in_column(cells, doubts)
+        texts = [*texts, *cells.get("range", ()), *cells.get("type", ())]
+        remarks = [read_remark(text) for text in texts]
+        unit = in_unit.unit or next((said.unit for said in (in_column, *remarks) if said.unit), "")
+        examples = [example for text in texts[1:] for example in read_examples(text)]
+        stated = [said for said in (in_column, in_unit) if said.scale]
+        if len(stated) == 2 and 1 != in_column.scale != in_unit.scale != 1 and not in_column.either_way:
+            doubts.append("its unit and its scale column give different scales")
+        if not stated:
+            stated = [
+                said
+                for said in (*remarks, examples and scale_of_examples(examples, unit))
+                if said and said.scale
+            ]
+        stated.sort(key=lambda said: (said.scale == 1, said.either_way))
+        chosen = stated[0] if stated else Scaling()
+        offset = chosen.offset or self._offset(cells, texts, examples, chosen.scale or 1, doubts)
+        return Scaling(chosen.scale, unit or chosen.unit, offset, chosen.either_way and chosen.scale != 1)
+
+    def _in_column(self, cells: Cells, doubts: list[str]) -> Scaling:
+        if self._role not in cells:
+            places = cells.get("decimals", [""])[0]
+            return Scaling(10.0 ** -int(places)) if places in tuple("0123456") else Scaling()
+        cell = cells[self._role][0]
+        if (factor := self._factor(cell)) is None or factor.scale is None:
+            doubts.append(f"its scale {one_line(cell)[:40]!r} is not a number")
+            return Scaling()
+        if not factor.either_way or not self._way:
+            return factor
+        if self._way == "exponent":
+            return Scaling(10.0**factor.scale)
+        return Scaling(1 / factor.scale if self._way == "divisor" and factor.scale else factor.scale)
+
+    @staticmethod
+    def _offset(
+        cells: Cells,
+        texts: list[str],
+        examples: list[tuple[float, float, str]],
+        scale: float,
+        doubts: list[str],
+    ) -> float:
+        if "offset" in cells and _NUMBER.fullmatch(text := fold(cells["offset"][0])):
+            if (offset := number(text)) and scale != 1:
+                doubts.append("its offset is taken to apply after the scale")
+            return offset
+        if any(WORDS["offset"].search(text.lower()) and re.search(r"\d\d", text) for text in texts[1:]):
+            if examples:
+                return round(examples[0][1] - examples[0][0] * scale, 9)
+            doubts.append("a remark speaks of an offset, which is not applied")
+        return 0

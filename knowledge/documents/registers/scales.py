@@ -1,0 +1,184 @@
+"""Scale, offset, unit and enumeration, wherever a row says them."""
+
+import math
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+from fieldhand.knowledge.documents.registers.vocabulary import WORDS, any_of, fold, is_blank, one_line, plain
+
+_N = r"\d{1,12}(?:[.,] ?\d{1,9})?"
+_FACTOR = (
+    rf"(?:10 ?(?:\^|\*\*) ?\(?[-+]?\d\)?|10-\d|1 ?/ ?\d{{1,9}}|\d(?:[.,]\d+)?e[-+]?\d\d?|{_N}|\.\d{{1,9}})"
+)
+_UNIT = rf"(?P<unit>{any_of('unit')})(?![a-z\d])"
+_TEN = r"(?:10{1,6}|0[.,]0{0,5}1)(?![\d.,]\d|\d)"
+_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}(?:[.,' ]000)+")
+_FACTOR_CELL = re.compile(
+    rf"(?:{any_of('raw')} ?)?(?P<by>[x*/:]?) ?(?P<n>-?{_FACTOR}) ?(?P<rest>[^\d\s.,=:~-]\D{{0,8}}|m3.*)?",
+    re.I,
+)
+_SCALED_UNIT = re.compile(
+    rf"[x*\u00d7]? ?(?P<n>{_FACTOR}) ?[x*]? ?(?P<unit>(?:[^\d\s.,/~=:-][^=:]*?)?)(?:/(?:bit|lsb|digit))?",
+    re.I,
+)
+_UNIT_THEN_SCALE = re.compile(
+    rf"(?P<unit>\D*?|m3) ?(?:(?P<by>[x*/\u00d7])|[(,] ?(?P<inner>[x*/]?)) ?(?P<n>{_FACTOR})\)?", re.I
+)
+
+
+def _compiled(*patterns: str) -> list[re.Pattern[str]]:
+    return [re.compile(pattern, re.I) for pattern in patterns]
+
+
+_OFFSET = rf"(?: ?(?P<offset>[-+] ?{_N})(?![\d*]))?"
+_MULTIPLIED = _compiled(
+    rf"{any_of('resolution')}[ :=]*(?P<n>{_FACTOR}) ?{_UNIT}",
+    rf"(?<![\d.,])(?P<n>{_FACTOR}) ?{_UNIT} ?(?:/|per |pro ) ?(?:bit|lsb|digit|count)",
+    rf"(?:^|[(\[]) ?[x*]? ?(?P<n>0[.,]0*[125]|1/10+) ?(?:{_UNIT})? ?(?:$|[)\]])",
+    rf"(?:(?<![a-z\d])x|\*|{any_of('resolution')}|{any_of('factor')})[ :=]*(?P<n>0[.,]\d+|1/10+)(?: ?{_UNIT})?{_OFFSET}",
+    rf"{any_of('multiply')} ?(?P<n>0[.,]\d+)",
+)
+_DIVIDED = _compiled(
+    rf"(?:{any_of('raw')}(?: ?[hl])?\)? ?/|{any_of('divide')}|(?:^|[(\[]) ?/) ?(?P<n>{_TEN}){_OFFSET}",
+    rf"[(\[]{_UNIT} ?/ ?(?P<n>{_TEN})",
+)
+# "x10" is as often what the device did to the value as what the reader must do.
+_EITHER_WAY = _compiled(
+    rf"(?:(?<![a-z\d])x|(?<!\d)(?<!\d )\*|{any_of('factor')}|{any_of('multiply')})[ :=]*(?P<n>10{{1,4}})(?![\d.,]\d|\d)",
+    r"(?<![\d.])(?P<n>10{1,4}) ?(?:times|倍)",
+)
+_DECIMALS = re.compile(rf"(?<![\d.])(?P<n>[1-4一两二三]) ?{any_of('decimals')}|^fix(?P<fix>\d)$", re.I)
+_DIGITS = {"一": "1", "两": "2", "二": "2", "三": "3"}
+_EXAMPLE = re.compile(
+    rf"(?<![\w.,])(?P<raw>-?\d{{1,9}}) ?{any_of('means')} ?(?P<n>[-+]?{_N}) ?{_UNIT}", re.I | re.A
+)
+_NAMED_UNIT = re.compile(rf"(?:[(\[]|\bin |单位[ :为]*|unit ?: ?){_UNIT}(?:[)\],;]|[ *]*$)", re.I)
+_STATE = re.compile(
+    r"(?:^|(?<=[\s,;/|(。、]))(0x[0-9a-f]{1,4}|\d{1,5}) ?(?:[:=]|-+>|-(?= ?[^\d\s])|表示|代表) ?", re.I
+)
+_RANGE = re.compile(
+    rf"\[? ?(?P<low>[-+]? ?{_N})[^\d\s.,~/-]{{0,3}} ?(?:\.\.+|[~,;/-]|to|bis|至) ?(?P<high>[-+]?{_N})"
+)
+
+
+class Scaling(NamedTuple):
+    scale: float | None = None
+    unit: str = ""
+    offset: float = 0
+    # The scale is as printed, and may be meant to divide.
+    either_way: bool = False
+
+
+def number(text: str) -> float:
+    text = text.replace(" ", "").lower()
+    if _THOUSANDS.fullmatch(text):
+        return float(re.sub("[.,']", "", text))
+    if power := re.fullmatch(r"10(?:\^|\*\*|(?=-))\(?([-+]?\d)\)?", text):
+        return 10.0 ** int(power[1])
+    above, _, below = text.replace(",", ".").partition("/")
+    return float(above) / (float(below or 1) or math.inf)
+
+
+@lru_cache(maxsize=1024)
+def read_factor(cell: str) -> Scaling | None:
+    """A cell of a scale column. Only an operator or a unit in the cell says which way it goes."""
+    if not (match := _FACTOR_CELL.fullmatch(plain(cell.replace("10\u207b", "10^-")))):
+        said = read_remark(cell)
+        return said if said.scale else None
+    value, unit = number(match["n"]), match["rest"] or ""
+    if match["by"] in ("/", ":"):
+        return Scaling(1 / value if value else None, unit)
+    if not WORDS["unit"].fullmatch(unit.lower()):
+        unit = ""
+    is_said = unit or re.search(r"[/^*]|\d-", match["n"]) or (match["by"] and value < 1)
+    return Scaling(value, unit, either_way=not is_said)
+
+
+@lru_cache(maxsize=4096)
+def read_unit(cell: str) -> Scaling:
+    """The unit keeps the document's own spelling."""
+    text = one_line(cell)
+    if text[:1] + text[-1:] in ("[]", "()"):
+        text = text[1:-1]
+    if (
+        is_blank(text)
+        or WORDS["no_unit"].fullmatch(text.lower())
+        or len(text) > 20
+        or re.search("[=:\uff1a]", text)
+    ):
+        return Scaling()
+    if match := _SCALED_UNIT.fullmatch(text):
+        return Scaling(number(match["n"]) or None, match["unit"])
+    if (match := _UNIT_THEN_SCALE.fullmatch(text)) and (value := number(match["n"])):
+        if "/" in (match["by"], match["inner"]):
+            return Scaling(1 / value, match["unit"])
+        return Scaling(value, match["unit"], either_way=value > 1)
+    return Scaling() if re.match(r"[-+\[]?\d(?!/[a-z])", text) else Scaling(unit=text)
+
+
+def looks_like_unit(cell: str) -> bool:
+    return WORDS["unit"].fullmatch(fold(read_unit(cell).unit)) is not None
+
+
+@lru_cache(maxsize=4096)
+def read_remark(cell: str) -> Scaling:
+    """What a name or a remark says: `in 0.1 °C`, `Register/100`, `2 decimals`, `Power (kW)`."""
+    text = plain(cell)
+    unit = named["unit"] if (named := _NAMED_UNIT.search(text)) else ""
+    # Every way to say a scale has one of these, and most names have none.
+    if re.search(r"0[.,]|10|1 ?[a-z°%]|[1-4] ?(?:dec|nach)|小数|fix", text, re.I):
+        for patterns in (_DIVIDED, _MULTIPLIED, _EITHER_WAY):
+            for pattern in patterns:
+                if (match := pattern.search(text)) and (value := number(match["n"])):
+                    parts = match.groupdict()
+                    scale, offset = (
+                        1 / value if patterns is _DIVIDED else value,
+                        number(parts.get("offset") or "0"),
+                    )
+                    return Scaling(scale, parts.get("unit") or unit, offset, patterns is _EITHER_WAY)
+        if match := _DECIMALS.search(text):
+            return Scaling(10.0 ** -int(match["fix"] or _DIGITS.get(match["n"], match["n"])), unit)
+    # In `Voltage (A)` the letter is a phase.
+    return Scaling(unit="" if named and unit.upper() in "ACHL" and named[0][0] == "(" else unit)
+
+
+@lru_cache(maxsize=4096)
+def read_examples(cell: str) -> list[tuple[float, float, str]]:
+    """Each `325 = 32.5 °C` as the raw number, the value and the unit."""
+    found = _EXAMPLE.finditer(plain(cell))
+    return [(float(match["raw"]), number(match["n"]), match["unit"]) for match in found if int(match["raw"])]
+
+
+def scale_of_examples(examples: list[tuple[float, float, str]], unit: str) -> Scaling | None:
+    """They must agree on a power of ten, and be in the row's unit if it has one."""
+    ratios = {round(value / raw, 9) for raw, value, _ in examples}
+    if (
+        len(ratios) != 1
+        or (ratio := ratios.pop()) <= 0
+        or abs(math.log10(ratio) - round(math.log10(ratio))) > 1e-6
+    ):
+        return None
+    theirs = examples[0][2]
+    return Scaling(ratio, unit or theirs) if not unit or fold(theirs)[0] == fold(unit)[0] else None
+
+
+@lru_cache(maxsize=4096)
+def read_states(cell: str) -> dict[int, str] | None:
+    """`0=Off; 1=On`, on one line or several."""
+    parts = _STATE.split(text := plain(cell))
+    if len(parts) < 5 or re.search(r"bit ?\d", text, re.I):
+        return None
+    keys = [int(key, 16 if "x" in key.lower() else 10) for key in parts[1::2]]
+    states = dict(zip(keys, (label.strip(" ,;/|。、") for label in parts[2::2]), strict=True))
+    return {key: label for key, label in states.items() if label} if len(states) == len(keys) else None
+
+
+@lru_cache(maxsize=4096)
+def read_range(cell: str) -> tuple[float, float] | None:
+    text = fold(cell)
+    if text.startswith("±"):
+        text = f"-{text[1:]}".split()[0] + "~" + text[1:]
+    # In `[0,100]` the comma separates.
+    match = _RANGE.match(text.replace(",", ";") if re.fullmatch(r"\[[^,]*,[^,]*\]", text) else text)
+    return (number(match["low"]), number(match["high"])) if match else None
