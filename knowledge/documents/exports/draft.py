@@ -77,7 +77,10 @@ class Draft:
         """The id is made from `key`, or else from the name. A `doubt` leaves the point unticked."""
         self._check_room()
         described = {"description": " ".join(description[:_LONGEST_TEXT].split())} if description else {}
-        usual = {"confidence": IN_DOUBT if doubt else STATED, "evidence": doubt or "stated by the export"}
+        usual: dict[str, Any] = {
+            "confidence": IN_DOUBT if doubt else STATED,
+            "evidence": doubt or "stated by the export",
+        }
         point = ProposedPoint(
             id=self._unique(device.name, key or name, "point"),
             name=name,

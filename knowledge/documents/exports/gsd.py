@@ -36,7 +36,7 @@ class _Declared(NamedTuple):
 class _Data(NamedTuple):
     identifier: int
     direction: str
-    count: int
+    length: int
     in_words: bool
     # The maker's own bytes, which by the PA profile and DP-V1 are the codes of the data types.
     types: list[int]
@@ -135,9 +135,9 @@ def _items(module: _Declared) -> Iterator[Item]:
         areas = [area for area in module.areas if (area.identifier, area.direction) == data[:2]]
         coded = [(area.name, code) for area in areas for code in area.types] or [("", c) for c in data.types]
         typed = [(name, datatype) for name, code in coded for datatype in known.get(code, ())]
-        size = data.count * (16 if data.in_words else 8)
+        size = data.length * (16 if data.in_words else 8)
         if any(code not in known for _, code in coded) or sum(datatype_bits(t) for _, t in typed) != size:
-            typed = [("", "uint16" if data.in_words else "uint8")] * data.count
+            typed = [("", "uint16" if data.in_words else "uint8")] * data.length
         found += [(name, datatype, data.direction) for name, datatype in typed]
     counts = {"input": 0, "output": 0}
     for name, datatype, direction in found:

@@ -59,7 +59,8 @@ class _Description:
 
     def _modules(self, node: Node, slot: int, is_certain: bool, fits_one_slot: bool) -> Iterator[Module]:
         """The module with its built-in submodules, and then each that can be plugged into it."""
-        name, items = self._name(node), []
+        name = self._name(node)
+        items: list[Item] = []
         for position, submodule in enumerate(node.at("VirtualSubmoduleList/VirtualSubmoduleItem"), 1):
             for subslot in _numbers(submodule["FixedInSubslots"]) or [position]:
                 items += self._items(submodule, subslot)

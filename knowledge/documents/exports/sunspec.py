@@ -9,6 +9,7 @@ from fieldhand.config.errors import Invalid, quote
 from fieldhand.knowledge.documents.exports.draft import DEEPEST_STRUCTURE, MODBUS, OPTIONAL, Draft, Skip
 from fieldhand.knowledge.documents.exports.vocabulary import datatype_bits, vocabulary
 from fieldhand.knowledge.proposal import Answer, Origin, ProposedPoint
+from fieldhand.protocols.modbus.address import TABLE_SIZE
 
 _COMMON_MODEL = 1
 _LONGEST_MODEL = 15_000
@@ -45,6 +46,8 @@ class Group(Struct):
 class Model(Struct):
     group: Group
     id: int = 0
+    # No part of SunSpec: a person adds it to give the ID register's wire address.
+    start: int | None = None
 
 
 class _Placed(NamedTuple):
@@ -65,13 +68,20 @@ def add_model(draft: Draft, model: Model, lines: dict[str, int]) -> None:
     walk.add_group(model.group, "", ChainMap(), 0)
     known = vocabulary().sunspec
     (assumed, why), *others = (known.common_places if model.id == _COMMON_MODEL else known.places).items()
-    answers = [Answer(str(assumed), why)]
-    answers += [Answer(str(at), text, {p.point.id: p.at(at) for p in walk.placed}) for at, text in others]
+    start = assumed if model.start is None else model.start
+    if not 0 <= start < TABLE_SIZE - max((placed.offset for placed in walk.placed), default=0):
+        raise Invalid(f"the model does not fit in the registers from {start}")
     for placed in walk.placed:
-        for field, value in placed.at(assumed).items():
+        for field, value in placed.at(start).items():
             setattr(placed.point, field, value)
-    text = f"At which wire address does model {model.id} start? That register reads {model.id}."
-    draft.ask("model-address", text, [placed.point for placed in walk.placed], answers)
+    if model.start is None:
+        answers = [Answer(str(assumed), why)]
+        answers += [Answer(str(at), text, {p.point.id: p.at(at) for p in walk.placed}) for at, text in others]
+        text = (
+            f"At which wire address does model {model.id} start? That register reads {model.id}. "
+            'For one not offered, add it to the file as "start", beside the model\'s "id".'
+        )
+        draft.ask("model-address", text, [placed.point for placed in walk.placed], answers)
 
 
 class _Walk:

@@ -35,7 +35,9 @@ def read_smdx(text: str, draft: Draft) -> None:
                     msgspec.structs.replace(p, offset=None if p.offset is None else p.offset + 2)
                     for p in points
                 ]
-        add_model(draft, Model(top, node.number("id")), lines)
+        add_model(
+            draft, Model(top, node.number("id"), node.number("start") if node["start"] else None), lines
+        )
 
 
 def _point(node: Node, strings: Node) -> Point:

@@ -1,7 +1,7 @@
 """Finds the tags in the tables of a PLC tool, an HMI or a SCADA system, and leaves register tables alone."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from fieldhand.knowledge.documents.content import Content, Row
@@ -19,7 +19,7 @@ _AREA = re.compile(r"[0134]x|[LR][WB]|(?:DB|[MIQV])[BWDn]?\d*", re.IGNORECASE)
 # The layouts of lists that have no header: SDF, SEQ, WinCC flexible and EasyBuilder.
 _HEADLESS = [
     {"name": 0, "address": 1, "type": 2, "description": 3},
-    {"address": 1, "name": 2, "description": 3},
+    {"empty": 0, "address": 1, "name": 2, "description": 3},
     {"name": 0, "connection": 1, "address": 2, "type": 3, "length": 4},
     {"name": 0, "connection": 1, "area": 2, "address": 3, "description": 4, "type": 5},
 ]
@@ -71,8 +71,7 @@ def _sections(sheet: str, rows: list[Row]) -> Iterator[_Section]:
     name_titles = frozenset(roles["name"])
     section = None
     for row in rows:
-        # A header names its columns early, and trying every cell of a wide list is slow.
-        if not name_titles.isdisjoint(map(bare, row.cells[:8])):
+        if not name_titles.isdisjoint(map(bare, set(row.cells))):
             titles, columns = [bare(cell) for cell in row.cells], find_columns(row.cells, roles)
             if len(columns) > 1 or not vocabulary().tags.marks.isdisjoint(titles):
                 if section:
@@ -97,7 +96,12 @@ def _headless(sheet: str, rows: list[Row]) -> _Section | None:
     for columns in _HEADLESS:
         fitting = sum(_fits(by_role(row.cells, columns), columns) for row in judged)
         if 2 * fitting > sum(len(row.cells) > 1 and any(row.cells[1:]) for row in judged):
-            return _Section([], columns, sheet, rows)
+            first = judged[0].cells
+            if not _fits(by_role(first, columns), columns) and _speaks_of_registers(map(bare, first)):
+                return None
+            # TIA Portal's SDF has three flags before the comment.
+            flagged = all(bare(cell) in ("true", "false") for row in judged for cell in row.cells[3:4])
+            return _Section([], columns | ({"description": 6} if flagged else {}), sheet, rows)
     return None
 
 
@@ -108,7 +112,11 @@ def _fits(cells: dict[str, str], columns: dict[str, int]) -> bool:
             _AREA.fullmatch(cells.get("area", "")) and re.match(r"\d\d-bit|undes", kind, re.IGNORECASE)
         )
     typed = "type" not in columns or tag_type(kind) or bare(kind) in ("timer", "counter")
-    return "name" in cells and bool(BLOCK.fullmatch(address) or (typed and parse_s7(address)))
+    return (
+        "name" in cells
+        and "empty" not in cells
+        and bool(BLOCK.fullmatch(address) or (typed and parse_s7(address)))
+    )
 
 
 def _is_tag_list(section: _Section) -> bool:
@@ -120,12 +128,16 @@ def _is_tag_list(section: _Section) -> bool:
     # A register table may speak of logical addresses too, and its plain numbers need its own reader.
     if marks.difference(_ADDRESS_MARKS):
         return 2 * sum(text.isdecimal() and not parse_modbus(text) for text in printed) <= len(printed)
-    if any(mark in title for title in section.titles for mark in words.register_marks):
+    if _speaks_of_registers(section.titles):
         return False
     if "address" not in section.columns:
         return "tagname" in section.titles and "type" in section.columns and not _has_numbers(section)
     found = list(filter(None, map(parse_s7, printed)))
     return bool(marks or any(address.is_distinctive for address in found)) and 2 * len(found) > len(printed)
+
+
+def _speaks_of_registers(titles: Iterable[str]) -> bool:
+    return any(mark in title for title in titles for mark in vocabulary().tags.register_marks)
 
 
 def _has_numbers(section: _Section) -> bool:

@@ -32,7 +32,7 @@ def _decoded(data: bytes) -> str:
 
 def decode_json(text: str, shape: Any) -> Any:
     try:
-        return msgspec.json.decode(text, type=shape)
+        return msgspec.json.decode(text, type=shape, strict=False)
     except (msgspec.DecodeError, RecursionError) as error:
         raise Invalid(f"the JSON is damaged: {error}") from None
 

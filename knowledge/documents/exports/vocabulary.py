@@ -8,7 +8,7 @@ from importlib.resources import files
 import msgspec
 from msgspec import Struct
 
-_DECORATION = re.compile(r"\[[a-z]{2}-[a-z]{2,4}\]|[\W_]+")
+_DECORATION = re.compile(r"\[[a-z]{2}-[a-z]{2,4}\]|(?<=\d)[.,]0+$|[\W_]+")
 
 
 class Tags(Struct):

@@ -132,3 +132,10 @@ def test_sunspec_points_move_with_the_model_and_suit_the_modbus_driver(text):
 def test_damaged_descriptions_are_refused(text, cause):
     with pytest.raises(Invalid, match=cause):
         parsed(text)
+
+
+def test_a_stated_start_leaves_nothing_to_ask():
+    proposal = parsed(json.dumps(SUNSPEC | {"start": 40253}))
+    power = named(proposal, "W")
+    assert (power.address, power.settings["scale_factor"]) == ("holding:40255", "holding:40256")
+    assert power.is_ticked and not proposal.questions

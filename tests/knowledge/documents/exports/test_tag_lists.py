@@ -187,3 +187,13 @@ def test_ede_says_how_to_join_its_two_files():
     assert "state texts" in parsed(EDE).warnings[0]
     with pytest.raises(Invalid, match="paste them below"):
         parsed(STATES)
+
+
+def test_columns_may_stand_in_any_order():
+    text = "a,b,c,d,e,f,g,h,Logical Address,Data Type,Name\n,,,,,,,,%I0.1,Bool,Start\n"
+    assert places(parsed(text)) == {"Start": ("I0.1", "bool")}
+
+
+def test_tia_sdf_has_its_comment_behind_the_flags():
+    (point,) = parsed('"Start","%I0.1","Bool","True","True","False","green","","True"\n').points
+    assert (point.address, point.settings) == ("I0.1", {"description": "green"})
