@@ -11,6 +11,7 @@ from pathlib import Path
 import msgspec
 
 from fieldhand.knowledge.documents import parse_document
+from fieldhand.knowledge.documents.exports import observations_csv
 from fieldhand.knowledge.proposal import TICKED, Origin, Proposal, ProposedPoint, Question
 from fieldhand.ui_api.cli.output import cell, print_json, print_table
 
@@ -42,6 +43,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="answers a question that the document leaves open; repeat it for each",
     )
     parser.add_argument("--output", type=Path, metavar="FILE", help="also save the proposal, as JSON")
+    parser.add_argument(
+        "--observations-out",
+        type=Path,
+        metavar="FILE",
+        help="save the tags that have no address, as a CSV to fill in for `fieldhand reverse`",
+    )
 
 
 def _answer(text: str) -> tuple[str, str]:
@@ -56,6 +63,8 @@ def run(arguments: argparse.Namespace) -> int:
         proposal = parse_document(arguments.document, answers=dict(arguments.answer), progress=progress)
     if arguments.output:
         arguments.output.write_bytes(msgspec.json.format(msgspec.json.encode(proposal)) + b"\n")
+    if arguments.observations_out:
+        arguments.observations_out.write_bytes(observations_csv(proposal))
     if arguments.json:
         print_json(proposal)
     else:
