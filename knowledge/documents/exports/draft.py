@@ -36,8 +36,14 @@ class Skip(Exception):
     """One entry gives no point, for this reason. The rest of the file is sound."""
 
 
+class TooManyEntries(Invalid):
+    """Fewer elements of each array may still fit."""
+
+
 class Draft:
-    def __init__(self, file_name: str) -> None:
+    def __init__(self, file_name: str, most_elements: int = MOST_ARRAY_ELEMENTS) -> None:
+        self._most_elements = most_elements
+        self.has_arrays = False
         self.warnings: list[str] = []
         self.points: list[ProposedPoint] = []
         self._stem = PurePath(file_name).stem
@@ -106,11 +112,12 @@ class Draft:
         self._observations.append(Unmatched(label, "", unit, reason))
 
     def elements_to_list(self, source: Origin, array: str, count: int) -> int:
-        if count > MOST_ARRAY_ELEMENTS:
-            self.skip(
-                source, array, f"only the first {MOST_ARRAY_ELEMENTS} of its {count} elements are proposed"
-            )
-        return min(count, MOST_ARRAY_ELEMENTS)
+        most = self._most_elements
+        self.has_arrays |= count > 1
+        if count > most:
+            self.skip(source, array, f"only the first {most} of its {count} elements are proposed")
+            self.warnings.append(f"arrays are cut to {most} elements; the skipped rows name them")
+        return min(count, most)
 
     def ask(self, topic: str, text: str, points: list[ProposedPoint], answers: list[Answer]) -> None:
         """The points, all of one device, stay unticked until it is answered."""
@@ -163,7 +170,7 @@ class Draft:
 
     def _check_room(self) -> None:
         if len(self.points) + len(self._skipped) >= MOST_ENTRIES:
-            raise Invalid(f"it comes to more than {MOST_ENTRIES:,} entries; export it in parts")
+            raise TooManyEntries(f"it comes to more than {MOST_ENTRIES:,} entries; export it in parts")
 
 
 def _has_driver(protocol: str) -> bool:

@@ -6,7 +6,7 @@ from pkgutil import resolve_name
 
 from fieldhand.knowledge.documents.containers.kinds import kind_of
 from fieldhand.knowledge.documents.content import Content
-from fieldhand.knowledge.documents.exports.draft import Draft
+from fieldhand.knowledge.documents.exports.draft import MOST_ARRAY_ELEMENTS, Draft, TooManyEntries
 from fieldhand.knowledge.documents.exports.ede import read_ede
 from fieldhand.knowledge.documents.exports.tag_lists import read_tag_list
 from fieldhand.knowledge.documents.exports.text import as_text
@@ -37,19 +37,31 @@ _TEXT_FORMATS = {
 
 def read_export(data: bytes, name: str, content: Callable[[], Content]) -> Proposal | None:
     """None if the file is no export. Raises `Invalid` for a damaged one. `name` only names the device."""
-    draft = Draft(name)
     kind = kind_of(data)
     is_workbook = kind == "zip" and (b"xl/workbook." in data or b"opendocument.spreadsheet" in data[:200])
     if kind not in ("text", "xls") and not is_workbook:
         return None
     if kind == "text" and (reader := _text_reader(data)):
-        reader(as_text(data), draft)
-        return draft.proposal()
-    tables = content()
+        return _read_text(reader, as_text(data), name)
+    draft, tables = Draft(name), content()
     if not (read_ede(tables, draft) or read_tag_list(tables, draft)):
         return None
     draft.warnings += tables.warnings
     return draft.proposal()
+
+
+def _read_text(reader: Callable[[str, Draft], None], text: str, name: str) -> Proposal:
+    """A program with many large arrays still gives its tags, with fewer elements of each."""
+    most_elements = MOST_ARRAY_ELEMENTS
+    while True:
+        draft = Draft(name, most_elements)
+        try:
+            reader(text, draft)
+            return draft.proposal()
+        except TooManyEntries:
+            if not draft.has_arrays or most_elements == 1:
+                raise
+            most_elements //= 30
 
 
 def _text_reader(data: bytes) -> Callable[[str, Draft], None] | None:

@@ -11,6 +11,7 @@ from fieldhand.config.errors import Invalid, quote
 
 _DECLARED = re.compile(rb"""\s*<\?xml[^>]{0,80}encoding\s*=\s*["']((?!utf)[\w-]+)""", re.IGNORECASE)
 _NAME = re.compile(r'\n|"name"\s*:\s*"([^"\n]*)"')
+_GROUPED = re.compile(r"[1-9][0-9]{0,2}(?:[.,'\s][0-9]{3}){1,5}")
 _INTEGER = re.compile(r"\s*([-+]?)(?:0x([0-9a-f]{1,16})|([0-9]{1,20})(?:[.,]0+)?)\s*", re.IGNORECASE)
 
 
@@ -50,7 +51,10 @@ def name_lines(text: str) -> dict[str, int]:
 
 
 def maybe_integer(text: str) -> int | None:
-    """Decimal or with 0x. A spreadsheet may have added `.0`."""
+    """Decimal or with 0x. A spreadsheet may have added `.0`, or grouped the digits."""
+    if _GROUPED.fullmatch(text):
+        is_ambiguous = text[-4:] in (".000", ",000") and text[:-4].isdecimal()
+        return None if is_ambiguous else int(re.sub(r"\D", "", text))
     if not (match := _INTEGER.fullmatch(text)):
         return None
     return int(match[1] + match[2], 16) if match[2] else int(match[1] + match[3])

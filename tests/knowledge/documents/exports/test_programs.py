@@ -111,5 +111,8 @@ def test_damaged_files_are_refused_with_the_cause(text, cause):
 
 def test_arrays_within_arrays_meet_the_cap_on_entries(monkeypatch):
     monkeypatch.setattr("fieldhand.knowledge.documents.exports.draft.MOST_ENTRIES", 2000)
+    proposal = parsed(block("a : Array[1..900] of Struct b : Array[1..800] of Bool; END_STRUCT; z : Int;"))
+    assert (len(proposal.points), proposal.points[-1].address) == (33 * 33 + 1, "DB5.DBW90000")
+    assert "cut to 33" in proposal.warnings[0]
     with pytest.raises(Invalid, match="more than 2,000 entries"):
-        parsed(block("a : Array[1..900] of Struct b : Array[1..900] of Bool; END_STRUCT;"))
+        parsed(block("a : Int;" * 2001))

@@ -7,6 +7,7 @@ from fieldhand.knowledge.documents.answers import answer
 from fieldhand.knowledge.documents.exports import observations_csv, read_export
 from fieldhand.knowledge.observations.table import read_observations
 from fieldhand.knowledge.production.points import check_point
+from fieldhand.ui_api.cli.main import main
 from tests.knowledge.documents.exports.parsed import named, parsed, places, reasons
 
 TIA = "Name;Path;Data Type;Logical Address;Comment\n"
@@ -197,3 +198,16 @@ def test_columns_may_stand_in_any_order():
 def test_tia_sdf_has_its_comment_behind_the_flags():
     (point,) = parsed('"Start","%I0.1","Bool","True","True","False","green","","True"\n').points
     assert (point.address, point.settings) == ("I0.1", {"description": "green"})
+
+
+def test_ede_instances_that_a_spreadsheet_grouped():
+    proposal = parsed(EDE + "k5;7;big;2;2.097.192;;;\nk6;7;unclear;2;1.000;;;\n")
+    assert places(proposal)["big"] == ("AnalogValue:2097192", "float32")
+    assert "unclear" in reasons(proposal)
+
+
+def test_the_command_writes_the_observations(tmp_path):
+    tags, sheet = tmp_path / "tags.csv", tmp_path / "readings.csv"
+    tags.write_text(WINCC + "Flow;A;db.flow;Real;;;;;;;\n")
+    assert main(["parse", str(tags), "--observations-out", str(sheet)]) == 0
+    assert sheet.read_text("utf-8-sig").splitlines()[1] == '"Flow","","",""'
