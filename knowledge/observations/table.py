@@ -103,7 +103,9 @@ def _tables(data: bytes) -> Iterator[tuple[Rows, str | None]]:
         return
     if (text := decode_text(data)) is None:
         raise Invalid("this is not text, a spreadsheet or a photo; save the table as CSV UTF-8")
-    for separator in ",;\t|":
+    # Decimal commas cut some lines too, so the separator that is in the most lines goes first.
+    head = text.split("\n", 2 * _MOST_ROWS_ABOVE_HEADER)[: 2 * _MOST_ROWS_ABOVE_HEADER]
+    for separator in sorted(",;\t|", key=lambda mark: -sum(mark in line for line in head)):
         lines = io.StringIO(text, newline="")
         with suppress(csv.Error):
             yield (
