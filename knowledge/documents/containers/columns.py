@@ -35,11 +35,26 @@ def find_columns(lines: list[list[Phrase]]) -> list[Column]:
                 column.left, column.right = min(column.left, left), max(column.right, right)
                 column.lines.add(number)
     for first, second in list(pairwise(columns)):
-        # A header that is aligned otherwise than its values.
-        if {0} in (first.lines, second.lines) and not first.lines & second.lines:
+        # A header may be aligned otherwise than its values.
+        header_aside = {0} in (first.lines, second.lines) and not first.lines & second.lines
+        if header_aside or _is_bridged(first, second, lines):
             second.left, second.lines = first.left, {*first.lines, *second.lines}
             columns.remove(first)
     return columns
+
+
+def _is_bridged(first: Column, second: Column, lines: list[list[Phrase]]) -> bool:
+    """Justified text has wide spaces, but other lines of the same cells run across them."""
+    bridges = sum(
+        not any(abs(word.left - second.left) < 0.2 * word.height for word in phrase)
+        for line in lines
+        for phrase in line
+        if first.left - 1 <= phrase[0].left < first.right
+        and phrase[-1].right > second.left
+        # A title lies over columns too.
+        and (len(line) > 1 or phrase[0].left > lines[0][0][-1].right)
+    )
+    return bridges > max(1, 0.3 * len(second.lines))
 
 
 def continued(columns: list[Column], earlier: list[Column]) -> list[Column]:

@@ -30,10 +30,15 @@ def _add(parent: Element, flow: Flow) -> None:
 
 
 def _paragraph(paragraph: Element) -> str:
-    parts = []
+    parts: list[str] = []
+    was_raised = False
     for run in outermost(paragraph, "r"):
         hidden = run.find("{*}rPr/{*}vanish")
         if hidden is None or attribute(hidden, "val") in ("0", "false"):
+            raised = attribute(run.find("{*}rPr/{*}vertAlign"), "val") == "superscript"
+            if raised and not was_raised and "".join(parts[-2:])[-1:].isdigit():
+                parts.append("^")  # or 10 squared would read as 102
+            was_raised = raised
             for part in run:
                 name = local_name(part)
                 parts.append(part.text or "" if name == "t" else _CHARACTERS.get(name, ""))

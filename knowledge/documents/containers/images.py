@@ -13,7 +13,7 @@ from fieldhand.config.errors import Invalid
 from fieldhand.knowledge.documents.containers.confinement import Progress
 from fieldhand.knowledge.documents.containers.faults import damaged
 from fieldhand.knowledge.documents.containers.layout import Page, Photo
-from fieldhand.knowledge.documents.containers.limits import MOST_PIXELS, MOST_SCANNED_PAGES
+from fieldhand.knowledge.documents.containers.limits import MOST_PIXELS, check_scan_size
 from fieldhand.knowledge.documents.containers.ocr import recognise_page
 from fieldhand.knowledge.documents.containers.pages import page_blocks
 from fieldhand.knowledge.documents.containers.recogniser import Picture
@@ -30,8 +30,7 @@ def read_image(data: bytes, progress: Progress) -> Content:
         image = _open(data)
         # A phone's JPEG has further frames too, but they are previews.
         count = getattr(image, "n_frames", 1) if image.format == "TIFF" else 1
-    if count > MOST_SCANNED_PAGES:
-        raise Invalid(f"it has more than {MOST_SCANNED_PAGES} scanned pages; keep those with the tables")
+    check_scan_size(count)
     for index in range(count):
         with _decoding():
             image.seek(index)

@@ -8,6 +8,8 @@ from msgspec import Struct
 
 from fieldhand.knowledge.documents.content import Row
 
+# How a wrapped cell goes on, and a row of its own does not begin.
+MID_SENTENCE = re.compile(r"\(?(?!bit)[a-z]{2}")
 _UNSPACED_SCRIPT = re.compile("[\u2e80-\u9fff\uff00-\uffef]{2}")
 
 

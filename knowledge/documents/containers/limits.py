@@ -22,3 +22,8 @@ def check_table_size(rows: int, columns: int) -> None:
             f"a table has {rows:,} rows and {columns:,} columns, more than {MOST_ROWS:,} rows "
             f"or {MOST_CELLS:,} cells; keep the part that is needed"
         )
+
+
+def check_scan_size(pages: int) -> None:
+    if pages > MOST_SCANNED_PAGES:
+        raise Invalid(f"it has more than {MOST_SCANNED_PAGES} scanned pages; keep those with the tables")

@@ -14,6 +14,8 @@ from fieldhand.knowledge.documents.containers.straightening import ink_of, strai
 # The detector takes about 250 MB for each million.
 _MOST_PIXELS = 2_000_000
 _MOST_STRAYS = 300
+# In levels of grey. Noise and print from the other side are fainter.
+_FAINTEST_INK = 45
 _LINE_HEIGHT_IN_POINTS = 13
 # Left, top, right and bottom, in pixels.
 _Box = tuple[int, int, int, int]
@@ -30,15 +32,16 @@ def recognise_page(picture: Picture, progress: Progress) -> Page:
     # The strokes of large letters are as long as a cell's side, but end within their line of text.
     posts = [post for post in _pieces(upright) if not any(_holds(box, post) for box in boxes)]
     bars = [bar for bar in _pieces(level) if not any(_holds(box, bar) for box in boxes)]
-    boxes = [part for box in boxes for part in _cut_at(posts, box)]
+    boxes = [part for box in _united(boxes) for part in _cut_at(posts, box)]
     strays = _strays(
         cv2.subtract(ink, cv2.dilate(cv2.add(level, upright), np.ones((3, 3), np.uint8))), boxes, height
     )
+    strays = [box for box in strays if _contrast(_part(picture, box)) > _FAINTEST_INK]
     scale, words = _LINE_HEIGHT_IN_POINTS / height, []
     for index, (left, top, right, bottom) in enumerate([*boxes, *strays]):
         progress(0.4 + 0.6 * index / (len(boxes) + len(strays)))
-        text, sureness = read_line(picture[max(0, top) : bottom, max(0, left) : right])
-        if text and (sureness > 0.5 if index < len(boxes) else sureness > 0.8 and text.isascii()):
+        text, sureness = read_line(_part(picture, (left, top, right, bottom)))
+        if text and sureness > 0.5 and (index < len(boxes) or text.isdecimal() or sureness > 0.8):
             margin = 0.12 * (bottom - top)
             sides = (left + margin, top + margin, right - margin, bottom - margin)
             x0, y0, x1, y1 = (float(side * scale) for side in sides)
@@ -48,6 +51,28 @@ def recognise_page(picture: Picture, progress: Progress) -> Page:
         [Rule((top + bottom) / 2 * scale, left * scale, right * scale) for left, top, right, bottom in bars],
         [Rule((left + right) / 2 * scale, top * scale, bottom * scale) for left, top, right, bottom in posts],
     )
+
+
+def _part(picture: Picture, box: _Box) -> Picture:
+    return picture[max(0, box[1]) : box[3], max(0, box[0]) : box[2]]
+
+
+def _contrast(part: Picture) -> float:
+    return float(np.ptp(np.percentile(part, (3, 97))))
+
+
+def _united(boxes: list[_Box]) -> list[_Box]:
+    """Where two boxes of one line overlap, a letter would be read twice."""
+    whole: list[_Box] = []
+    for left, top, right, bottom in sorted(boxes):
+        slack = 0.3 * (bottom - top)
+        for index, other in enumerate(whole):
+            if left < other[2] - slack / 2 and max(abs(top - other[1]), abs(bottom - other[3])) < slack:
+                whole[index] = (other[0], min(top, other[1]), max(right, other[2]), max(bottom, other[3]))
+                break
+        else:
+            whole.append((left, top, right, bottom))
+    return whole
 
 
 def _runs(ink: Picture, size: tuple[int, int]) -> Picture:
@@ -77,12 +102,12 @@ def _cut_at(posts: list[_Box], box: _Box) -> Iterator[_Box]:
 
 def _strays(ink: Picture, boxes: list[_Box], height: float) -> list[_Box]:
     """The detector misses digits that stand alone, and in a table they matter."""
-    for left, top, right, bottom in boxes:
-        ink[max(0, top) : bottom, max(0, left) : right] = 0
+    for box in boxes:
+        _part(ink, box)[:] = 0
     margin = int(0.2 * height)
     marks = _pieces(cv2.morphologyEx(ink, cv2.MORPH_CLOSE, np.ones((1, int(0.4 * height) | 1), np.uint8)))
     return [
         (left - margin, top - margin, right + margin, bottom + margin)
         for left, top, right, bottom in marks
-        if 0.35 * height < bottom - top < height and 0.1 * height < right - left < 4 * height
+        if 0.3 * height < bottom - top < height and 0.1 * height < right - left < 4 * height
     ][:_MOST_STRAYS]

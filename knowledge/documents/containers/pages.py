@@ -1,11 +1,11 @@
 """Pages as blocks in reading order."""
 
-import re
 from itertools import groupby, takewhile
 
 from fieldhand.knowledge.documents.containers.flow import Flow
 from fieldhand.knowledge.documents.containers.furniture import Strip, body_of
 from fieldhand.knowledge.documents.containers.layout import (
+    MID_SENTENCE,
     Page,
     Placed,
     Word,
@@ -20,7 +20,6 @@ from fieldhand.knowledge.documents.content import Block, Row
 # A ruled table, or a line outside any.
 _Part = Placed | list[Word]
 _MOST_ROWS_OF_A_LETTERHEAD = 4
-_MID_SENTENCE = re.compile(r"\(?(?!bit)[a-z]{2,}\b")
 
 
 def page_blocks(pages: list[Page]) -> list[Block]:
@@ -77,5 +76,5 @@ def _goes_on(last: list[str], rest: list[str]) -> bool:
     """Only a cell that had reached the bottom of its row can."""
     heights = [len(cell.splitlines()) for cell in last]
     cut = [height for height, text in zip(heights, rest, strict=True) if text]
-    wraps = max(heights) > 1 or 2 * len(cut) <= sum(heights) or any(map(_MID_SENTENCE.match, rest))
+    wraps = max(heights) > 1 or 2 * len(cut) <= sum(heights) or any(map(MID_SENTENCE.match, rest))
     return wraps and min(cut, default=0) >= max(1, max(heights) - 1)

@@ -9,7 +9,7 @@ from fieldhand.config.errors import Invalid
 from fieldhand.knowledge.documents.containers.confinement import Progress
 from fieldhand.knowledge.documents.containers.faults import ENCRYPTED, damaged
 from fieldhand.knowledge.documents.containers.layout import Page
-from fieldhand.knowledge.documents.containers.limits import MOST_PAGES, MOST_SCANNED_PAGES
+from fieldhand.knowledge.documents.containers.limits import MOST_PAGES, check_scan_size
 from fieldhand.knowledge.documents.containers.pages import page_blocks
 from fieldhand.knowledge.documents.containers.pdf_page import read_page
 from fieldhand.knowledge.documents.content import Content
@@ -47,8 +47,7 @@ def _read(document: PdfDocument, progress: Progress) -> Content:
             illustrated.append(index)
         source.close()
         progress(0.9 * (index + 1 - len(scans)) / count)
-    if len(scans) > MOST_SCANNED_PAGES:
-        raise Invalid(f"it has more than {MOST_SCANNED_PAGES} scanned pages; keep those with the tables")
+    check_scan_size(len(scans))
     warnings = [f"pictures beside the text were not read: {_named(illustrated)}"] if illustrated else []
     try:
         for done, index in enumerate(scans, count - len(scans)):

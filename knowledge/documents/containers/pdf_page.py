@@ -64,7 +64,11 @@ def _words(text: Any, count: int, turn: int) -> Iterator[Word]:
             )
         if word:
             height = word.bottom - word.top
-            if word.left <= left < word.right + 0.15 * height and abs(bottom - word.bottom) < 0.25 * height:
+            touches, lift = word.left <= left < word.right + 0.15 * height, (word.bottom - bottom) / height
+            raised = touches and 0.15 < lift < 0.7 and bottom - top < 0.85 * height
+            if raised and word.text[-1].isdigit() and "^" not in word.text:
+                word.text += "^"  # or 10 squared would read as 102
+            if raised or (touches and abs(lift) < 0.25):
                 word.text += letter
                 word.right = right
                 continue

@@ -47,7 +47,7 @@ def bytes_of(source: Path | bytes) -> bytes:
             with source.open("rb") as file:
                 source = file.read(LARGEST_FILE + 1)
         except OSError as error:
-            raise Invalid(f"cannot read it: {error.strerror}") from None
+            raise Invalid(error.strerror or str(error)) from None
     if len(source) > LARGEST_FILE:
         raise Invalid(f"it is larger than {LARGEST_FILE >> 20} MB; keep the part that is needed")
     return source

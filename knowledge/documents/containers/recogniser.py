@@ -27,6 +27,7 @@ _SLIPS = [
     (r"(?<=\d)[Il](?=\d)", "1"),
     (r"(?<![\d.])0\N{MULTIPLICATION SIGN}(?=[\dA-F]{4})", "0x"),
     ("\N{ROMAN NUMERAL ONE}", "I"),
+    (r"(?<=int\d\d) (?=t\b)", "_"),
     ("° ?℃", "℃"),
 ]
 

@@ -37,7 +37,8 @@ def straightened(picture: Picture) -> tuple[Picture, float] | None:
 def ink_of(picture: Picture, height: float) -> Picture:
     """What is darker than its surroundings, so that shadows and shaded cells are not."""
     block = int(height) | 1
-    return cv2.adaptiveThreshold(picture, 255, cv2.ADAPTIVE_THRESH_MEAN_C, cv2.THRESH_BINARY_INV, block, 12)
+    smooth = cv2.GaussianBlur(picture, (3, 3), 0)
+    return cv2.adaptiveThreshold(smooth, 255, cv2.ADAPTIVE_THRESH_MEAN_C, cv2.THRESH_BINARY_INV, block, 12)
 
 
 def _legibility(lines: list[Picture]) -> float:

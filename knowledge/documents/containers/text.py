@@ -21,6 +21,7 @@ from fieldhand.knowledge.documents.containers.unruled import UnruledTables
 from fieldhand.knowledge.documents.content import Block
 
 _HTML_TABLE = re.compile(r"<table[\s>]", re.IGNORECASE)
+_CODE_FENCE = re.compile(r"^```\w*(?=\r?$)", re.MULTILINE)
 # Spaces beside a separator are padding.
 _GAP = re.compile(r"[^\s,;|] {2,}[^\s,;|]")
 _LINE_HEIGHT, _LETTER_WIDTH = 10, 5
@@ -31,6 +32,7 @@ def read_text(data: bytes) -> list[Block]:
         raise Invalid(f"it has more than {LARGEST_TEXT >> 20} MB of text; keep the part that is needed")
     if (text := decode_text(data)) is None:
         raise Invalid("this is not text, a spreadsheet, a Word file, a PDF or an image")
+    text = _CODE_FENCE.sub("", text)
     if separator := stated_separator(text):
         return read_delimited(text, separator)
     if text.lstrip().startswith("<") and _HTML_TABLE.search(text):

@@ -1,9 +1,10 @@
 """Tables that only white space holds together, and the prose between them."""
 
+import math
 import re
 from bisect import bisect
 from collections.abc import Callable, Iterator, Sequence
-from itertools import groupby, pairwise
+from itertools import compress, groupby, pairwise, starmap
 from statistics import median
 
 from fieldhand.knowledge.documents.containers.columns import (
@@ -14,6 +15,7 @@ from fieldhand.knowledge.documents.containers.columns import (
     in_columns,
 )
 from fieldhand.knowledge.documents.containers.layout import (
+    MID_SENTENCE,
     Placed,
     Rule,
     Word,
@@ -26,6 +28,8 @@ from fieldhand.knowledge.documents.content import Row
 
 _LIST_MARK = re.compile(r"\W|\(?\w{1,2}[.)]|\d+(?:\.\d+)+\.?")
 _MOST_COLUMNS = 100
+# A gap between lines that only cells of different heights make.
+_OVERLAPPING = -0.15
 _Line = list[Phrase]
 _Cells = list[list[Word]]
 
@@ -77,9 +81,23 @@ def _crosses(line: _Line, other: _Line) -> bool:
     )
 
 
+def _is_indented(line: _Line, other: _Line) -> bool:
+    return line[0][0].left > other[0][-1].right
+
+
+def _leads_in(lines: list[_Line], index: int) -> bool:
+    """A lone phrase that is the top of a centred cell, or the rest of a cell from the page before."""
+    if len(line := lines[index]) > 1 or index + 1 == len(lines):
+        return False
+    gap = _gap(line, below := lines[index + 1])
+    is_near = gap < (0.6 if index == 0 and _is_indented(line, below) else 0.1)
+    return gap < _OVERLAPPING or (is_near and not _crosses(line, below))
+
+
 def _end_of_table(lines: list[_Line], start: int) -> int:
     """A title stays within the table if the same columns go on below it."""
-    if not 1 < len(fullest := lines[start]) <= _MOST_COLUMNS:
+    fullest = lines[start + _leads_in(lines, start)]
+    if not 1 < len(fullest) <= _MOST_COLUMNS:
         return start + 1
     end, titles = start + 1, 0
     for index in range(start + 1, len(lines)):
@@ -90,7 +108,7 @@ def _end_of_table(lines: list[_Line], start: int) -> int:
             if (titles or gap > 1.5) and (_crosses(line, fullest) or _crosses(fullest, line)):
                 break
             end, titles, fullest = index + 1, 0, max(fullest, line, key=len)
-        elif end == index and gap < 0.6 and not _crosses(line, fullest):
+        elif end == index and gap < 0.6 and (_is_indented(line, fullest) or not _crosses(line, fullest)):
             end = index + 1
         elif (titles := titles + 1) > 2:
             break
@@ -119,7 +137,7 @@ def _row_starts(
     starts = [0]
     # Above the first main line may be a header of its own, or the end of the last page's last row.
     for above, below in pairwise(
-        main if main[0] == 0 or _gap(lines[main[0] - 1], lines[main[0]]) < -0.1 else [0, *main]
+        main if main[0] == 0 or _gap(lines[main[0] - 1], lines[main[0]]) < _OVERLAPPING else [0, *main]
     ):
         gaps = {index: _gap(lines[index - 1], lines[index]) for index in range(above + 1, below + 1)}
         widest = max(gaps.values())
@@ -130,17 +148,24 @@ def _row_starts(
 def _main_lines(lines: list[_Line], cells: list[_Cells]) -> list[int]:
     """Those with the row's key, such as an address, those with most cells filled, and titles."""
     width = len(cells[0])
-    numbers = [
-        sum(bool(line[i]) and any(map(str.isdigit, line[i][0].text)) for line in cells) for i in range(width)
-    ]
+    numbers = [sum(_has_digit(line[i]) for line in cells) for i in range(width)]
     key = next(i for i in range(width) if numbers[i] >= 0.6 * max(numbers))
     filled = [sum(map(bool, line)) for line in cells]
     usual = median([count for count, line in zip(filled, cells, strict=True) if line[key]] or [width])
     fullest = max(lines, key=len)
+    gaps = [math.inf, *starmap(_gap, pairwise(lines))]
+    keyed = [_has_digit(line[key]) for line in cells]
+    between_rows = median(list(compress(gaps[1:], keyed[1:])) or [0])
     main = []
     for index, line in enumerate(cells):
-        apart = index == 0 or _gap(lines[index - 1], lines[index]) > 0.6
-        is_title = filled[index] == 1 and (_crosses(lines[index], fullest) or (apart and bool(line[0])))
-        if line[key] or is_title or filled[index] > max(2, 0.6 * usual):
+        apart = gaps[index] > max(0.6, between_rows + 0.1)
+        is_title = filled[index] == 1 and bool(line[0]) and (apart or _crosses(lines[index], fullest))
+        goes_on = MID_SENTENCE.match(lines[index][0][0].text)
+        is_full = bool(line[key]) or (filled[index] > max(2, 0.6 * usual) and not goes_on)
+        if keyed[index] or is_title or (is_full and gaps[index] > max(_OVERLAPPING, between_rows - 0.15)):
             main.append(index)
     return main or [0]
+
+
+def _has_digit(cell: list[Word]) -> bool:
+    return bool(cell) and any(map(str.isdigit, cell[0].text))

@@ -60,7 +60,7 @@ def test_bad_input_names_the_file_and_the_cause(case):
 
 
 def test_a_missing_file(tmp_path):
-    with pytest.raises(Invalid, match=r"map\.pdf: cannot read it: No such file"):
+    with pytest.raises(Invalid, match=r"map\.pdf: No such file"):
         read_content(tmp_path / "map.pdf")
 
 

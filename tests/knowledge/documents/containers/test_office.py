@@ -107,3 +107,8 @@ def test_a_border_out_of_line_makes_no_column():
 
     content = read_content(docx(word_table([[wide("1"), "Voltage"], ["2", wide("Current")]])))
     assert tables(content) == [[["1", "Voltage"], ["2", "Current"]]]
+
+
+def test_an_exponent_in_word_does_not_become_digits():
+    raised = '<w:r><w:rPr><w:vertAlign w:val="superscript"/></w:rPr><w:t>2</w:t></w:r>'
+    assert prose(read_content(docx(f"<w:p><w:r><w:t>10</w:t></w:r>{raised}</w:p>"))) == ["10^2"]

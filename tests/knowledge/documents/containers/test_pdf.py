@@ -74,3 +74,24 @@ def test_a_section_title_stays_within_an_unruled_table():
 def test_a_numbered_list_is_prose():
     steps = [["1.", "Open the cover."], ["2.", "Set the address."], ["3.", "Close the cover."]]
     assert prose(read_content(pdf(pdf_table(steps, lines="none")))) == [" ".join(step) for step in steps]
+
+
+def test_an_exponent_does_not_become_digits():
+    power = "BT /F 9 Tf 50 700 Td (10) Tj /F 6 Tf 3 Ts (-2) Tj ET"
+    assert prose(read_content(pdf(power))) == ["10^-2"]
+
+
+def test_the_wide_spaces_of_justified_text_make_no_columns():
+    rows = [[str(n), "Three phase grid output", "V", "R"] for n in range(6)]
+    spread = "".join(
+        pdf_text(x, 201, text)
+        for x, text in [(53, "6"), (123, "Grid"), (184, "voltage"), (283, "V"), (363, "R")]
+    )
+    [table] = tables(read_content(pdf(pdf_table(rows, lines="none") + spread)))
+    assert table == [*rows, ["6", "Grid voltage", "V", "R"]]
+
+
+def test_a_large_picture_among_text_is_said_to_be_unread():
+    figure = "500 0 0 300 50 50 cm BI /W 1 /H 1 /BPC 8 /CS /G ID x EI"
+    content = read_content(pdf(pdf_table(WRAPPED * 2) + figure))
+    assert content.warnings == ["pictures beside the text were not read: page 1"]

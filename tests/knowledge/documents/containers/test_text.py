@@ -85,6 +85,10 @@ def test_markdown_loses_its_marks():
     assert tables(content) == [[["Address", "Name"], ["0x10", "on|off\ngrid_state"], ["-", "-"]]]
 
 
+def test_a_table_pasted_with_its_code_fence():
+    assert tables(read_content(f"```csv\n{written(REGISTERS, ',')}```\n".encode())) == [REGISTERS]
+
+
 def test_html_under_a_workbooks_name():
     page = b"""<html><style>td {}</style><h1>Coils</h1><table><tr><th colspan=2>Bits
         <tr><td rowspan=2>7<td>Pump &amp; fan<tr><td>Valve<br>open</table>"""
