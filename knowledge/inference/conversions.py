@@ -2,6 +2,7 @@
 
 import math
 from collections import defaultdict
+from collections.abc import Iterator
 from functools import lru_cache
 from itertools import product
 
@@ -55,24 +56,31 @@ def conversions(kind: Kind, unit: str, resolution: float, *, floats: bool) -> Fl
     with_offset = sent_steps if floats else sent_steps | {s: p for s, p in steps.items() if p > 0.1}
     for (offset, often), (step, probability) in product(kind.offsets.items(), with_offset.items()):
         add(step, offset, often * probability)
-    # With no unit given, the display may be in any.
-    shown_in = filter(None, map(kind.measure, [unit] if unit else kind.wire))
-    for (size, zero), (other_size, other_zero) in product(
-        shown_in, filter(None, map(kind.measure, kind.wire))
-    ):
-        ratio, shift = other_size / size, (other_zero - zero) / size
+    for ratio, shift, (other_size, other_zero) in _changes_of_unit(kind, unit):
         if shift or not math.log10(tidy(ratio)).is_integer():
             for step, probability in sent_steps.items():
                 # Devices work in metric units far more often than displays do.
-                often = (
-                    _OTHER_UNIT * (8 if other_size == 1 and zero else 1) * probability * (1 if unit else 0.15)
-                )
+                metric = other_size == 1 and shift != other_zero
+                often = _OTHER_UNIT * (8 if metric else 1) * probability * (1 if unit else 0.15)
                 add(ratio * step, shift, often)
                 for offset, also in kind.offsets.items() if other_zero == 0 else ():
                     add(ratio * step, shift + ratio * offset, often * also)
     rows = np.array([(*conversion, probability) for conversion, probability in found.items()])
     rows[:, 2] /= rows[:, 2].sum()
     return rows
+
+
+def is_change_of_unit(kind: Kind, unit: str, offset: float) -> bool:
+    """Whether the offset is just the gap between two units' zeros, as 32 is from °C to °F."""
+    return any(math.isclose(offset, shift, abs_tol=1e-6) for _, shift, _ in _changes_of_unit(kind, unit))
+
+
+def _changes_of_unit(kind: Kind, unit: str) -> Iterator[tuple[float, float, tuple[float, float]]]:
+    """The ratio and the shift to the display's unit, and the size and zero of the unit that is sent."""
+    # With no unit given, the display may be in any.
+    shown_in = filter(None, map(kind.measure, [unit] if unit else kind.wire))
+    for (size, zero), sent in product(shown_in, filter(None, map(kind.measure, kind.wire))):
+        yield sent[0] / size, (sent[1] - zero) / size, sent
 
 
 @lru_cache(maxsize=1)

@@ -8,12 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fieldhand.knowledge.inference.arrays import Floats
+from fieldhand.knowledge.inference.arrays import Flags, Floats
+from fieldhand.knowledge.inference.conversions import is_change_of_unit
 from fieldhand.knowledge.inference.decodings import DECODINGS, IS_FLOAT, WORDS, Decoding
 from fieldhand.knowledge.inference.labels import Label
 from fieldhand.knowledge.inference.layout import Layout
 from fieldhand.knowledge.inference.matching import ABSENT, Match
 from fieldhand.knowledge.inference.survey import Columns
+from fieldhand.knowledge.proposal import TICKED
 
 _SUREST = 0.99
 _MOST_ALTERNATIVES = 4
@@ -42,8 +44,10 @@ def verdict(match: Match, probabilities: Floats, layout: Layout) -> Verdict:
     absent = float(probabilities[-1] * ABSENT / (ABSENT + match.passed_over))
     truth = probabilities[:-1].copy()
     columns = layout.columns[match.found.column]
-    agreement = _agreement(match, columns)
+    agreement, widens = _agreement(match, columns)
     pooled = agreement @ truth * match.found.lasting
+    # Nothing shows that a silent neighbour stays so: that hope may tick a point, but makes it no surer.
+    shown = (agreement * ~widens) @ truth * match.found.lasting
     choices: list[Choice] = []
     while len(choices) <= _MOST_ALTERNATIVES and truth.sum() > (_WORTH_LISTING if choices else 1e-3):
         # Between near equals, the one that is likelier to be what the manual says.
@@ -51,8 +55,11 @@ def verdict(match: Match, probabilities: Floats, layout: Layout) -> Verdict:
         if choices and pooled[best] < _WORTH_LISTING:
             break
         decoding, safe = _signed(match.label, columns[best : best + 1], match.found.offset[best])
-        choices.append(Choice(best, decoding, round(min(float(pooled[best]) * safe, _SUREST), 3)))
-        truth[agreement[best] > 0.5] = 0
+        confidence = min(pooled[best] * safe, max(shown[best] * safe, TICKED), _SUREST)
+        choices.append(Choice(best, decoding, round(float(confidence), 3)))
+        truth[(agreement[best] > 0.5) & ~widens[best]] = 0
+        # The narrower reading stays a rival, on its own evidence.
+        pooled = np.where(widens[best], agreement @ truth * match.found.lasting, pooled)
     return Verdict(choices, absent)
 
 
@@ -66,8 +73,11 @@ def _stays_below(label: Label, size: Floats, limit: Floats) -> Floats:
     return np.where(headroom > 8, 0.98, np.where(headroom > 2, 0.92, 0.7))
 
 
-def _agreement(match: Match, columns: Columns) -> Floats:
-    """The probability that the row's candidate goes on reading right, if the column's is the truth."""
+def _agreement(match: Match, columns: Columns) -> tuple[Floats, Flags]:
+    """The probability that the row's candidate goes on reading right, if the column's is the truth.
+
+    Also whether the row's is the column's, widened onto registers that have told nothing.
+    """
     found, mine = match.found, columns[:, None]
     words, size = WORDS[columns["decoding"]], np.maximum(-columns["low"], columns["high"])
     same_bank = mine["bank"] == columns["bank"]
@@ -96,7 +106,8 @@ def _agreement(match: Match, columns: Columns) -> Floats:
         np.abs((found.scale[:, None] - found.scale) * end + found.offset[:, None] - found.offset)
         for end in (columns["low"] - reach, columns["high"] + reach)
     ]
-    return np.asarray(same_raw * (1 - np.maximum(*gaps) / match.label.resolution).clip(0, 1))
+    agreement = same_raw * (1 - np.maximum(*gaps) / match.label.resolution).clip(0, 1)
+    return agreement, nested & (words[:, None] > words) & (agreement > 0)
 
 
 def _signed(label: Label, column: Columns, offset: float) -> tuple[Decoding, float]:
@@ -107,8 +118,9 @@ def _signed(label: Label, column: Columns, offset: float) -> tuple[Decoding, flo
         return Decoding("bool", bit=0, bits=1), 1
     if decoding.family != "int" or column["low"][0] < 0:
         return decoding, 1
-    # An offset is there to keep the raw value positive.
-    negative = 0.02 if offset or label.states else label.kind.negative
+    # An offset on the wire is there to keep the raw value positive. One from a change of unit is not.
+    biased = offset and not is_change_of_unit(label.kind, label.unit, offset)
+    negative = 0.02 if biased or label.states else label.kind.negative
     limit = np.array(2.0 ** (16 * decoding.words - 1))
     overflow = (
         1 - float(_stays_below(label, column["high"], limit)[0]) if column["high"][0] > limit / 8 else 0.01
