@@ -3,12 +3,13 @@
 import numpy as np
 
 from fieldhand.knowledge.inference.arrays import Floats, Indexes
-from fieldhand.knowledge.inference.decodings import DECODINGS, IS_BOOL, SHAPES, WORDS
+from fieldhand.knowledge.inference.decodings import COIL, DECODINGS, IS_BOOL, SHAPES, WORDS
 from fieldhand.knowledge.inference.layout import Layout
 from fieldhand.knowledge.inference.matching import Match
 from fieldhand.knowledge.inference.relations import Link
 
 _BALANCED_WITHIN = 0.25
+_COIL = DECODINGS.index(COIL)
 
 
 def link_factors(layout: Layout, first: Match, second: Match, link: Link, orderliness: float) -> Floats:
@@ -53,7 +54,9 @@ def link_factors(layout: Layout, first: Match, second: Match, link: Link, orderl
         )
         return factors
     if link.follows:
-        factors[:-1, :-1] *= 1 - orderliness + orderliness * near * np.where(ahead, 0.97, 0.03)
+        in_order = 1 - orderliness + orderliness * near * np.where(ahead, 0.97, 0.03)
+        # Coils have a table of their own, so even an orderly display cannot list one beside a register.
+        factors[:-1, :-1] *= np.where((a["decoding"] == _COIL) == (b["decoding"] == _COIL), in_order, 1)
     if link.alike:
         factors[:-1, :-1] *= np.where(same_bank, 0.25 + 0.75 * line_gain * np.where(same_shape, 1, 0.6), 1)
         if not link.follows or orderliness < 0.5:
