@@ -11,6 +11,7 @@ from fieldhand.knowledge.inference.decodings import WORDS
 from fieldhand.knowledge.inference.labels import STATE_CHANCE, Label
 from fieldhand.knowledge.inference.layout import Layout
 from fieldhand.knowledge.inference.snapshots import values_at
+from fieldhand.knowledge.proposal import IN_DOUBT
 
 _ANALOG, _ANY_LINE, _ANY_RATIO = 0.1, 0.02, 0.02
 _PLAUSIBLE = 0.02
@@ -36,9 +37,30 @@ class Fitter:
         found = self._analog(integers[(WORDS[columns["decoding"][integers]] == 1) & self._label.kind.analog])
         # A line through as many readings as it has unknowns proves nothing.
         for with_offset in (False, True):
-            if len(set(self._label.values[self._trusted].tolist())) > 2 + with_offset:
+            enough = len(set(self._label.values[self._trusted].tolist())) > 2 + with_offset
+            if enough and not (with_offset and self._is_a_ramp()):
                 found += self._lines(np.concatenate([integers, floats]), with_offset=with_offset)
         return found
+
+    def _over_time(self) -> tuple[Floats, Floats]:
+        """The times of the trusted readings, and their values, earliest first."""
+        noted = np.array([reading.time for reading in self._label.readings], float)
+        times = (self._alignments[0] if np.isnan(noted).any() else noted)[self._trusted]
+        order = np.argsort(times, kind="stable")
+        return times[order], self._label.values[self._trusted][order]
+
+    def _is_a_ramp(self) -> bool:
+        """Readings that move at one steady rate are on a straight line with every counter and clock."""
+        times, shown = self._over_time()
+        if times[0] == times[-1]:
+            return False
+        misses = np.interp(times, times[[0, -1]], shown[[0, -1]]) - shown
+        return bool(np.abs(misses).max() <= self._label.resolution)
+
+    def _turns(self) -> bool:
+        """Until readings have gone both up and down, much else that drifts one way fits them too."""
+        moves = np.diff(self._over_time()[1])
+        return bool(min(moves.max(), -moves.min()) > 1.5 * self._label.resolution)
 
     def _raw(self, among: Indexes) -> Floats:
         """By column, alignment and trusted reading."""
@@ -70,7 +92,8 @@ class Fitter:
         ]
         found = self._search.candidates(self._label, among[chosen], np.array(lines).reshape(-1, 3))
         # A fitted line holds near its readings, and drifts away beyond them.
-        found.lasting[:] = 0.9 if not with_offset else 0.75 if np.ptp(shown) > 50 * resolution else 0.5
+        well_fixed = np.ptp(shown) > 50 * resolution and self._turns()
+        found.lasting[:] = 0.9 if not with_offset else 0.75 if well_fixed else IN_DOUBT
         return found
 
     def _states(self, among: Indexes) -> Candidates:

@@ -7,6 +7,7 @@ from fieldhand.knowledge.inference.devices import Devices
 from fieldhand.knowledge.inference.drafts import drafts, from_precedent
 from fieldhand.knowledge.inference.labels import labels_of
 from fieldhand.knowledge.inference.layout import Layout
+from fieldhand.knowledge.inference.overlaps import untick_overlaps
 from fieldhand.knowledge.inference.photos import photos_of
 from fieldhand.knowledge.inference.precedents import Precedent, locate
 from fieldhand.knowledge.inference.reporting import Reporter
@@ -51,6 +52,7 @@ def infer(
         for model in filter(None, models):
             own = [name for channel, name in observed if channel == devices.names[model[0].precedent.source]]
             proposal.points += from_precedent(model, devices, own + unmatched)
+        untick_overlaps(proposal.points)
         proposal.points += drafts(layout, devices)
     else:
         proposal.warnings.append("the capture holds no answered read, so there are no values to map")
