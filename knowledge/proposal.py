@@ -60,6 +60,14 @@ class Origin(Struct, omit_defaults=True):
     page: int | None = None
 
 
+class Reading(Struct):
+    """A displayed value, at its moment in the capture."""
+
+    time: float
+    value: float
+    agrees: bool
+
+
 class ProposedPoint(Mapping, kw_only=True):
     id: str
     name: str
@@ -70,6 +78,8 @@ class ProposedPoint(Mapping, kw_only=True):
     alternatives: list[Alternative] = []
     # For a tie: the one further reading that would settle it.
     to_settle: str = ""
+    # All that inference weighed, for plotting. Validation cases are only a few, and only those that agree.
+    readings: list[Reading] = []
     # A person's own choice, which overrides the confidence.
     ticked: bool | None = None
     # Of a point from a document.

@@ -17,10 +17,13 @@ from fieldhand.knowledge.inference.verdicts import Choice
 from fieldhand.knowledge.proposal import (
     FrameEvidence,
     Mapping,
+    Reading,
     ValidationCase,
 )
 
 _MOST_CASES = 3
+# However restless a value is, a case that allowed more than this share would let a wrong scale pass.
+_WIDEST_TOLERANCE = 0.01
 _NEARBY = np.array([0, -1, 1, -2, 2, -5, 5, -10, 10])
 _RANGE_REPLIES = 20_000
 
@@ -75,13 +78,28 @@ class Finding:
                 channel,
                 point_id,
                 self._expected(index),
-                self._checks[index][2],
+                self._tolerance(index),
                 self._checks[index][0],
                 label.readings[index].time_text or None,
                 (low, high),
             )
             for index in self.agreeing[:_MOST_CASES]
         ]
+
+    def readings(self) -> list[Reading]:
+        """One that agrees is at its reply, and any other where its photo was taken."""
+        found = []
+        for index, (frame, _, _) in enumerate(self._checks):
+            agrees, moment = index in self.agreeing, float(self._match.moments[self._index, index])
+            time = frame.time if agrees and frame.time is not None else moment
+            found.append(Reading(time, float(self._expected(index)), agrees))
+        return found
+
+    def _tolerance(self, reading: int) -> float:
+        _, miss, allowed = self._checks[reading]
+        widest = max(_WIDEST_TOLERANCE * abs(float(self._expected(reading))), self._match.label.resolution)
+        # The case's own reply must pass, even where the display had a source of its own.
+        return min(allowed, float(f"{max(widest, 1.1 * miss):.3g}"))
 
     def _follow_precedent(self, known: list[Known]) -> bool:
         """A person has confirmed the sign and the further settings, which the capture may not show."""

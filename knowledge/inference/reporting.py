@@ -35,6 +35,7 @@ class Reporter:
         best, *rivals = findings
         point = self._devices.point(best.track.bank, best.mapping, label.name, label.unit)
         point.alternatives = [self._alternative(rival) for rival in rivals]
+        point.readings = best.readings()
         if point.confidence < _SETTLED:
             point.to_settle = self._to_settle(label.name, best, rivals[0] if rivals else None)
         proposal.points.append(point)

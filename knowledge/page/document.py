@@ -7,14 +7,14 @@ from html import escape
 
 from fieldhand.config.errors import Invalid
 from fieldhand.config.gateway import join_host
-from fieldhand.knowledge.page.plot import Reading, plot
+from fieldhand.knowledge.page.plot import plot
 from fieldhand.knowledge.page.style import STYLE
 from fieldhand.knowledge.production.cases import agrees, cases_by_point
 from fieldhand.knowledge.production.family import Samples, family_of
 from fieldhand.knowledge.production.points import check_point
 from fieldhand.knowledge.production.simulation import source_of
 from fieldhand.knowledge.production.wording import how_read, shown
-from fieldhand.knowledge.proposal import DriverParameters, Proposal, ProposedPoint, ValidationCase
+from fieldhand.knowledge.proposal import DriverParameters, Proposal, ProposedPoint, Reading, ValidationCase
 from fieldhand.protocols.traffic import Traffic
 
 # These bound the page's size and the time to make it, however long the capture.
@@ -22,7 +22,7 @@ MOST_PLOTS, MOST_ROWS = 200, 1000
 _MOST_SAMPLES, _SAMPLES_IN_ALL, _SAMPLES_FOR_A_ROW = 4000, 200_000, 40
 _KEY = (
     '<span class="key">●</span> is a reading from the display, '
-    'and <span class="key">○</span> is one that does not fit.'
+    'and <span class="key">○</span> is one that does not fit, and was left out.'
 )
 _STYLE_DIGEST = base64.b64encode(hashlib.sha256(STYLE.encode()).digest()).decode()
 _POLICY = f"default-src 'none'; style-src 'sha256-{_STYLE_DIGEST}'; base-uri 'none'; form-action 'none'"
@@ -87,7 +87,7 @@ class _Page:
 
     def _card(self, device: DriverParameters, point: ProposedPoint) -> str:
         cases = self._cases_of(point)
-        readings = [
+        readings = point.readings or [
             Reading(
                 case.frame_evidence.time or self._span[0], value, agrees(case, case.frame_evidence.decoded)
             )

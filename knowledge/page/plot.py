@@ -4,10 +4,10 @@ import math
 from collections.abc import Sequence
 from html import escape
 from itertools import groupby
-from typing import NamedTuple
 
 from fieldhand.knowledge.production.family import Samples
 from fieldhand.knowledge.production.wording import shown
+from fieldhand.knowledge.proposal import Reading
 
 _WIDTH, _HEIGHT = 620, 150
 _LEFT, _RIGHT, _TOP, _BOTTOM = 76, 610, 18, 126
@@ -16,19 +16,14 @@ _COLUMN = 3
 _MOST_DOTS, _ROOM_FOR_A_LABEL, _ABOUT_TICKS = 60, 56, 3
 
 
-class Reading(NamedTuple):
-    time: float
-    value: float
-    agrees: bool
-
-
 def plot(samples: Samples, readings: Sequence[Reading], span: tuple[float, float], *, has_times: bool) -> str:
     """Empty if the values are no numbers. `span` is the recording's, so that all plots line up."""
     numbers = [value for _, value in samples if value is not None and not isinstance(value, str)]
     if not numbers:
         return ""
     is_state = isinstance(numbers[0], bool)
-    ticks = [0.0, 1.0] if is_state else _ticks([*numbers, *(reading.value for reading in readings)])
+    # A mistyped reading would flatten the line, so it stays at the edge, with its number.
+    ticks = [0.0, 1.0] if is_state else _ticks([*numbers, *(r.value for r in readings if r.agrees)])
     start, length = span[0], span[1] - span[0]
 
     def x(time: float) -> float:
@@ -57,11 +52,11 @@ def plot(samples: Samples, readings: Sequence[Reading], span: tuple[float, float
     ]
     parts.append(f'<path class="series" d="{_line(path, stepped=is_state)}"/>')
     labelled = -math.inf
-    for reading in sorted(readings)[:: math.ceil(len(readings) / _MOST_DOTS) or 1]:
-        across, up = x(reading.time), y(reading.value)
+    for reading in sorted(readings, key=lambda r: r.time)[:: math.ceil(len(readings) / _MOST_DOTS) or 1]:
+        across, up = x(reading.time), min(max(y(reading.value), _TOP), _BOTTOM)
         kind = "" if reading.agrees else ' class="off"'
         parts.append(f'<circle{kind} cx="{across:.0f}" cy="{up:.0f}" r="4.5"/>')
-        if across - labelled > _ROOM_FOR_A_LABEL and not is_state:
+        if (across - labelled > _ROOM_FOR_A_LABEL or not reading.agrees) and not is_state:
             labelled = across
             anchor = "start" if across < _LEFT + 30 else "end" if across > _RIGHT - 30 else "middle"
             parts.append(

@@ -46,7 +46,7 @@ def change_id(proposal: Proposal, point: ProposedPoint, text: str) -> None:
 def confirmed_part(proposal: Proposal) -> Proposal:
     """What a gateway needs of it: the ticked points and their cases."""
     points = [
-        structs.replace(point, alternatives=[], evidence="", to_settle="")
+        structs.replace(point, alternatives=[], evidence="", to_settle="", readings=[])
         for point in proposal.points
         if point.is_ticked
     ]

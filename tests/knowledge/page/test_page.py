@@ -4,6 +4,7 @@ import re
 from html.parser import HTMLParser
 
 from fieldhand.knowledge.page import render_page
+from fieldhand.knowledge.proposal import Reading
 from fieldhand.protocols.traffic import Traffic
 from tests.support.proposals import METER, meter_proposal, meter_traffic, point, proposal, series_of, typed
 
@@ -30,6 +31,17 @@ def test_each_point_has_a_plot_with_its_reading():
     assert page.tags.count("svg") == page.tags.count("circle") == len(METER)
     assert "holding:14 float32" in page.text
     assert "48213.7" in page.text
+
+
+def test_every_reading_is_plotted_and_a_mistyped_one_is_marked_at_the_edge():
+    series = series_of([(100 + n).to_bytes(2) for n in range(5)])
+    document = typed(proposal(point("a", "holding:0")))
+    values = [100, 101, 1020, 103, 104]
+    document.points[0].readings = [Reading(t, v, v < 1000) for t, v in zip(series.times, values, strict=True)]
+    page = render_page(document, Traffic("modbus-tcp", 1, series=[series]), "slip")
+    assert page.count("<circle") == 5
+    assert re.findall(r'<circle class="off" cx="\d+" cy="(\d+)"', page) == ["18"]
+    assert ">1020<" in page
 
 
 def test_labels_stay_text_and_nothing_can_be_loaded():
