@@ -2,9 +2,12 @@ import math
 import random
 import struct
 from array import array
+from itertools import combinations
 
 import msgspec
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from fieldhand.knowledge.inference import NamedMapping, Precedent, infer, wire
 from fieldhand.knowledge.observations import Observation, read_observations
@@ -153,6 +156,34 @@ def test_a_temperature_is_signed_and_hours_are_not_though_the_capture_cannot_tel
     assert [point.datatype for point in proposal.points[:2]] == ["int16", "uint16"]
 
 
+@pytest.mark.parametrize(
+    ("unit", "scale", "offset", "level", "frost", "shown"),
+    [
+        ("°F", 0.18, 32, 215, "ff9c", 14),
+        ("K", 0.1, 273.15, 215, "ff9c", 263.15),
+        ("°C", 0.1, -40, 615, "012c", -10),
+    ],
+)
+def test_only_an_offset_on_the_wire_makes_a_temperature_unsigned(unit, scale, offset, level, frost, shown):
+    raw = wave(level, 30)
+    readings = noted(*(("Supply", f"{round(raw(t)) * scale + offset:.2f}", unit, t) for t in (8, 25, 47)))
+    point = named(infer(traffic(series(words(raw, 7))), readings), "Supply")
+    assert point.datatype == ("uint16" if offset < 0 else "int16")
+    assert wire.decode(wire.checked(point), bytes.fromhex(frost)) == pytest.approx(shown)
+
+
+def test_widening_onto_a_silent_register_is_not_settled_and_lists_the_narrow_reading():
+    read = series(words(0, 5120, 0, 1873, 2304, 0, 302, 4999), polls=1)
+    readings = noted(("PV power", 5120, "W"), ("Grid power", 1873, "W"), ("Load power", 302, "W"))
+    point = named(infer(traffic(read), readings), "Load power")
+    assert [how(one)[:2] for one in (point, point.alternatives[0])] == [
+        ("holding:5", "int32"),
+        ("holding:6", "int16"),
+    ]
+    assert point.alternatives[0].confidence < point.confidence < 0.9
+    assert "int16" in point.to_settle
+
+
 def test_a_value_split_across_two_reads():
     whole = floats(wave(50, 1, 3), wave(398, 4), wave(12, 1, 5))
     reads = series(lambda t: whole(t)[:6]), series(lambda t: whole(t)[6:], 3)
@@ -181,6 +212,69 @@ def test_any_straight_line_is_fitted_when_there_are_enough_readings_despite_a_wr
     point = named(infer(traffic(series(words(wave(300, 9, 4), counts))), readings), "Silo")
     assert (point.address, point.scale, point.offset) == ("holding:1", 0.0371, pytest.approx(-13.4, abs=0.01))
     assert "fitted" in point.evidence
+
+
+def test_a_steady_rise_that_is_in_no_register_is_not_fitted_to_a_counter():
+    def whole(t):
+        return struct.pack(">hI", round(wave(215, 30)(t)), 70_012_345 + 7 * t)
+
+    rows = [
+        row
+        for t in (5, 17, 27, 35, 50)
+        for row in [
+            ("Energy", (70_012_345 + 7 * t) / 100, "kWh", t),
+            ("Nowhere", f"{77 + 0.37 * t:.1f}", "bar", t),
+        ]
+    ]
+    proposal = infer(traffic(series(lambda t: whole(t)[:4]), series(lambda t: whole(t)[4:], 2)), noted(*rows))
+    assert [(p.name, *how(p)[:2]) for p in proposal.points if p.is_ticked] == [
+        ("Energy", "holding:1", "uint32")
+    ]
+    assert [entry.label for entry in proposal.unmatched_observations] == ["Nowhere"]
+
+
+@pytest.mark.parametrize(("polls", "ticked"), [((2, 9, 15, 22, 29), False), ((2, 15, 29, 41, 53), True)])
+def test_a_free_line_is_ticked_only_once_the_readings_have_turned(polls, ticked):
+    def counts(t):
+        return 3000 - 2 * (t - 30) ** 2
+
+    readings = noted(*(("Silo", f"{counts(t) * 0.0371 - 13.4:.2f}", "t", t) for t in polls))
+    point = named(infer(traffic(series(words(wave(300, 9, 4), counts))), readings), "Silo")
+    assert (point.address, point.is_ticked) == ("holding:1", ticked)
+
+
+# A label that shows a part of three registers: its first bit, and how many.
+PARTS = st.sampled_from([(0, 16), (16, 16), (32, 16), (0, 32), (16, 32), (0, 8), (8, 8), (3, 1), (20, 1)])
+
+
+@settings(max_examples=40, deadline=None)
+@given(st.lists(PARTS, min_size=2, max_size=5), st.integers(0, 99))
+def test_no_two_ticked_points_overlap(parts, seed):
+    whole = words(*(wave(3000 * n, 900, seed + n) for n in (1, 2, 3)))
+    rows = [
+        (chr(0x4E00 + n), int.from_bytes(whole(t)) >> first & (1 << length) - 1, "", t)
+        for t in range(3, 60, 9)
+        for n, (first, length) in enumerate(parts)
+    ]
+    reads = series(lambda t: whole(t)[:4]), series(lambda t: whole(t)[4:], 2)
+    ticked = [wire.checked(p) for p in infer(traffic(*reads), noted(*rows)).points if p.is_ticked]
+    for one, other in combinations(ticked, 2):
+        assert one.end <= other.start or other.end <= one.start or not wire.mask(one) & wire.mask(other)
+
+
+def test_a_coil_is_found_though_the_display_lists_it_among_registers_in_order():
+    signals = [wave(700 * n, 90, n) for n in range(1, 9)]
+    rows = []
+    for t in (5, 17, 27, 35, 50):
+        shown = [(chr(0x4E00 + n), round(signal(t)), "", t) for n, signal in enumerate(signals)]
+        rows += [*shown[:4], ("Valve", "OPEN" if t > 30 else "CLOSED", "", t), *shown[4:]]
+    coils = series(lambda t: bytes([4 * (t > 30)]), area="coil", count=8)
+    point = named(infer(traffic(series(words(*signals)), coils), noted(*rows)), "Valve")
+    assert (point.address, point.settings["enum"], point.is_ticked) == (
+        "coil:2",
+        {0: "CLOSED", 1: "OPEN"},
+        True,
+    )
 
 
 def test_states_are_found_in_bits_coils_and_codes():
@@ -265,6 +359,17 @@ def test_one_mistyped_reading_is_named_and_spoils_nothing():
     assert named(proposal, "U").is_ticked
     assert len(proposal.validation_cases) == 3
     assert "320.4" in proposal.warnings[0]
+    assert [(r.value, r.agrees) for r in named(proposal, "U").readings] == [
+        (320.4, False),
+        *((row[1], True) for row in rows),
+    ]
+
+
+def test_a_restless_value_does_not_loosen_its_validation_cases():
+    flow = wave(1500, 700)
+    readings = noted(*(("Flow", round(flow(t)) / 10, "m3/h", t) for t in (10, 30, 50)))
+    cases = infer(traffic(series(words(9, flow))), readings).validation_cases
+    assert [case.tolerance / case.expected_value for case in cases] == pytest.approx([0.01] * 3, rel=0.01)
 
 
 def test_a_photo_taken_after_the_capture_still_matches():
