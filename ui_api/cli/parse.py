@@ -7,7 +7,6 @@ from contextlib import contextmanager
 from itertools import groupby
 from pathlib import Path
 
-
 import msgspec
 
 from fieldhand.knowledge.documents import parse_document

@@ -18,7 +18,7 @@ _ADDRESS = re.compile(
 _PARTS = re.compile(r"(0x ?|16#|\$|&h|#)?([0-9a-f]+)( ?h)?")
 _RANGE_WORD = re.compile(r"[-~]+|\.\.+|to|bis|至|到")
 _REMARK = re.compile(r" ?[(\[]([^()\[\]]*)[)\]]|[ *]+$|^'")
-_THOUSANDS = re.compile(r"([1-9]\d{0,2})[,.' ](\d{3})")
+_THOUSANDS = re.compile(r"([1-9]\d?|[134][0-6]\d(?! ))[,.' ](\d{3})")
 _BIT = re.compile(r"(?:bit|b|位)? ?(\d\d?)(?: ?(?:[-~:]|\.\.+|to) ?(?:bit|b)? ?(\d\d?))?")
 _LABELLED_BIT = re.compile(rf"(?=bit ?\d){_BIT.pattern}(?!\d)")
 _MISREAD = str.maketrans("OoIl", "0011")

@@ -85,7 +85,8 @@ def _continues(first: Entry, entry: Entry) -> bool:
         or entry.table not in (None, first.table)
     ):
         return False
-    registers = first.registers or ((first.type and first.type.bits) or 16) // 16 or 1
+    kind, bits, _ = first.type or Type("word")
+    registers = first.registers or (bits or (32 if kind == "float" else 16)) // 16
     if entry.number == first.number and entry.line.table == first.line.table:
         first.notes += (note for note in entry.notes if note not in first.notes and len(first.notes) < 64)
         return True

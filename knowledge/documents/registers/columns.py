@@ -24,13 +24,14 @@ _SAMPLED_ROWS = 300
 _NOISE = re.compile(r"[\s._*:\ufffe\xad-]+")
 _BRACKETED = re.compile(r"[(\[].*?[)\]]")
 _POWER_OF_TEN = re.compile(r"[x*]?(?:10*|0[.,]0*1|1/10+)")
+_PARAMETER_CODE = re.compile(r"[A-Za-z]{1,2}\d*[-.]?\d\d+")
 _LETTERS = re.compile(r"[^\W\d_]{2}|[\u4e00-\u9fff]")
 
 
 @dataclass(frozen=True)
 class Columns:
     labels: tuple[str, ...]
-    # A key of the vocabulary's `headers`, "text" for words under no known header, or "".
+    # A key of the vocabulary's `headers`, "group" for a name's first part, "text" for other words, or "".
     roles: tuple[str, ...]
     # Nothing but its ascending numbers suggests the address column.
     is_guess: bool = False
@@ -75,11 +76,15 @@ def is_header(row: Row, *, is_first: bool) -> bool:
     known = set(roles) - {""}
     if known.intersection(ADDRESS_ROLES):
         return (
-            len(known) >= 2
-            and roles.count("") <= len(roles) * 0.6
+            (len(known) >= 2
+            and roles.count("") <= len(roles) * 0.6)
             or (is_first and len(set(row.cells) - {""}) > 1 and all(len(cell) < 40 for cell in row.cells))
         )
-    return is_first and len(known) >= 2 and roles.count("") <= len(roles) / 2
+    if not is_first:
+        return (
+            "" not in roles and len(known) >= 2 and header_role(row.cells[0]) in ("code", "function", "bit")
+        )
+    return len(known) >= 2 and roles.count("") <= len(roles) / 2
 
 
 def is_second_level(upper: Row, lower: Row) -> bool:
@@ -132,14 +137,15 @@ def find_columns(header: Sequence[Row], rows: Sequence[Row]) -> Columns | None:
         addresses += [c for c in unnamed if hinted[c] in ("", "offset") and not _counts_rows(cells[c])]
     else:
         addresses = [c for c in unnamed if not _counts_rows(cells[c])] or unnamed[:1]
-    if not addresses:
+    if not addresses or (len(rows) < 2 and not {"name", "description"}.intersection(hinted)):
         return None
     cells = _by_column(
         [row for row in rows if any(read_addresses(cell_at(row, c)) for c in addresses)], width
     )
-    roles = ["address" if c in addresses else _role(hinted[c], cells[c]) for c in range(width)]
+    roles = ["address" if c in addresses else _role(hinted[c], cells[c], len(rows)) for c in range(width)]
     if not _choose_name(roles, cells):
         return None
+    _split_name(roles, [*header, *rows])
     if not is_named:
         is_marked = _share(cells[addresses[0]], _is_unmistakable) > 0.8 and "code" not in hinted
         if not (is_marked or {"type", "access", "function"}.intersection(roles)):
@@ -151,7 +157,7 @@ def cell_at(row: Row, column: int) -> str:
     return row.cells[column].strip() if column < len(row.cells) else ""
 
 
-def _role(hinted: str, cells: list[str]) -> str:
+def _role(hinted: str, cells: list[str], rows: int) -> str:
     if hinted in ("ignored", "serial", "high_byte", "low_byte", "end", "order") or not cells:
         return "" if hinted in ADDRESS_ROLES else hinted
     if hinted in ("", "type", "access", "function", "size", "description", "remark", *ADDRESS_ROLES):
@@ -162,7 +168,11 @@ def _role(hinted: str, cells: list[str]) -> str:
             and _share(cells, lambda cell: len(cell) < 25 and tables_named(cell)) >= 0.7
         ):
             return "function"
-        if hinted != "size" and _share(cells, looks_like_type) >= 0.7:
+        if (
+            hinted not in ("size", "description")
+            and len(cells) > rows / 2
+            and _share(cells, looks_like_type) >= 0.7
+        ):
             return "type"
     if hinted == "function" and _share(cells, read_function) < 0.5:
         hinted = "description"
@@ -192,13 +202,24 @@ def _choose_name(roles: list[str], cells: list[list[str]]) -> bool:
     rows = max(map(len, cells))
     if not variety or (most := max(variety.values())) < min(3, rows / 2):
         return False
-    chosen = next(column for column, count in variety.items() if count >= most / 2)
+    varied = [column for column, count in variety.items() if count >= most / 2]
+    chosen = min(varied, key=lambda column: _share(cells[column], _PARAMETER_CODE.fullmatch) > 0.8)
     for column in variety:
         if column == chosen:
             roles[column] = "name"
         elif roles[column] == "name":
             roles[column] = "text"
     return True
+
+
+def _split_name(roles: list[str], rows: Sequence[Row]) -> None:
+    """Under a cell that spans two columns, a name may have a group on the left and a member on the right."""
+    name = roles.index("name")
+    for left in (name, name - 1):
+        is_spanned = any(row.spans and row.spans.get(left) == 2 for row in rows)
+        if is_spanned and roles[left : left + 2] in (["name", "text"], ["name", ""], ["text", "name"]):
+            roles[left : left + 2] = "group", "name"
+            return
 
 
 def _by_column(rows: Sequence[Row], width: int) -> list[list[str]]:

@@ -22,7 +22,7 @@ _FUNCTIONS |= dict.fromkeys((5, 15), cast(Table, "coil"))
 _CODE = r"(?<![\d.])(?:0x)?\d\d?h?(?![\d]|\.\d)"
 _CODES = rf"{_CODE}(?: ?(?:[,/、&+]|and|or|und|oder|或|和) ?(?:fc ?)?{_CODE})*"
 _NAMED_CODES = re.compile(
-    rf"{any_of('function')}[ :=(为是]*(?P<after>{_CODES})|(?P<before>{_CODES}) ?(?:功能码|命令)"
+    rf"{any_of('function')}[ :=(为是]*(?P<after>{_CODES})(?!(?: \d)? ?(?:byte|字节))|(?P<before>{_CODES}) ?(?:功能码|命令)"
 )
 _BITS = re.compile(r"(?<![\d\[*x])(8|16|32|48|64)(?![\d\]])")
 _SIZED = re.compile(r"(\d) ?-?(?:(bytes?|字节)|words?|reg)")

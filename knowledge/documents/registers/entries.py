@@ -19,12 +19,15 @@ from fieldhand.knowledge.documents.registers.listings import Line, Listing
 from fieldhand.knowledge.documents.registers.locating import Place
 from fieldhand.knowledge.documents.registers.row_scale import Cells, ScaleReader
 from fieldhand.knowledge.documents.registers.scales import Scaling, read_range, read_states
-from fieldhand.knowledge.documents.registers.vocabulary import WORDS, fold, is_blank, one_line
+from fieldhand.knowledge.documents.registers.vocabulary import WORDS, any_of, fold, is_blank, one_line
 from fieldhand.protocols.modbus.address import Table
 
 _FOOTNOTE = re.compile(r"(?:[ *†‡]|[¹²³⁴]\)|\[\^?\d\](?<=\^\d\]))+$|^\*+")
 _CLAUSE = re.compile("[\uff0c\uff1b。]|, (?=unsigned|signed|unit)|(?<=[\u4e00-\u9fff]),")
 _SIZE = re.compile(r"(\d{1,4})(?:[.,]0+)?(?![\d/.,]) ?(?:个)?(?:(bytes?|字节|b$)|(bits?|位)|(w|reg|字|寄))?")
+_BROKEN_WORD = re.compile(
+    rf"(?<=[A-Za-z]{{4}})\n(?!(?:{any_of('short')}|(?i:{any_of('unit')}))\b)(?=[a-z]{{1,2}}\b|[a-z]{{1,4}}[A-Z])"
+)
 _LEGIBLE = 0.85
 
 
@@ -60,7 +63,7 @@ class Entry:
 class RowReader:
     def __init__(self, listing: Listing, places: list[Place | None]) -> None:
         self._columns = listing.columns
-        self._roles = [(column, role) for column, role in enumerate(listing.columns.roles) if role]
+        self._roles = list(enumerate(listing.columns.roles))
         self.cells = [self._cells(line) for line in listing.lines]
         placed = [(cells, place) for cells, place in zip(self.cells, places, strict=True) if place]
         self._size_bits = self._calibrated_size(placed)
@@ -71,6 +74,8 @@ class RowReader:
         for column, role in self._roles:
             if not is_blank(cell := cell_at(line.row, column)):
                 cells.setdefault(role, []).append(cell)
+        if "group" in cells:
+            cells["name"] = [" ".join(dict.fromkeys([*cells["group"], *cells.get("name", ())]))]
         return cells
 
     def _calibrated_size(self, placed: list[tuple[Cells, Place]]) -> int:
@@ -84,7 +89,7 @@ class RowReader:
                     votes[kind.bits / count] += 1
                 votes[16 * (after.number - place.number) / count] += 1
         said = 8 if WORDS["bytes"].search(fold(self._columns.labels[columns[0]])) else 16
-        return max((said, 16, 8, 1), key=lambda bits: votes[bits] + (bits == said))
+        return max((said, 16, 8, 1), key=lambda bits: votes[bits] + (bits == said) / 2)
 
     def bits_of(self, cells: Cells) -> tuple[range, str] | None:
         """The bits that a row stands for, and its name if they share a cell."""
@@ -166,6 +171,7 @@ def _name(cell: str) -> tuple[str, str]:
         # Deleting one language of a bilingual cell leaves its digits on a line of their own.
         first, _, others = cell.partition("\n")
         cell = others if not any(map(str.isalpha, first)) and others.strip() else cell
+        cell = _BROKEN_WORD.sub("", cell)
     text = one_line(cell)
     if (clause := _CLAUSE.search(text)) and clause.start():
         return text[: clause.start()].strip(), text[clause.end() :]

@@ -34,7 +34,7 @@ def join_halves(entries: list[Entry]) -> list[Entry]:
 
 def _first_half(first: Entry, second: Entry) -> str | None:
     """Which half the first row is, if the second is the other."""
-    if first.order and first.registers == 2 or first.type and first.type.kind in ("string", "bool"):
+    if (first.order and first.registers == 2) or (first.type and first.type.kind in ("string", "bool")):
         return None
     if (half := _said_half(first)) and _said_half(second) not in (None, half):
         return half
@@ -48,7 +48,8 @@ def _first_half(first: Entry, second: Entry) -> str | None:
         return None
     # A high and a low limit each have a whole value; the halves of a counter do not.
     is_wide = first.registers == 2 or (first.type and first.type.bits == 32)
-    return None if WORDS["limit"].search(stem.lower()) and not is_wide else "high" if ours["high"] else "low"
+    is_one = WORDS["counter"].search(stem.lower()) or (is_letter and not WORDS["limit"].search(stem.lower()))
+    return ("high" if ours["high"] else "low") if is_wide or is_one else None
 
 
 def _said_half(entry: Entry) -> str | None:

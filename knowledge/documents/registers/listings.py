@@ -1,5 +1,6 @@
 """Finds a document's register tables, each whole across its pages, and the text around them."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -22,6 +23,7 @@ from fieldhand.protocols.modbus.address import Table
 
 # How far above a table its heading may stand.
 _HEADING_LINES = 8
+_FUNCTION_CODE = re.compile(r"(?<![\d.])(?:0x)?[01]?\d(?![\d.])")
 _MOST_COLUMNS = 120
 
 
@@ -56,6 +58,7 @@ class Survey:
         self._above = [title.replace("_", " ")]
         self._table: Table | None = None
         self._sheet = ""
+        self._lone_header: list[Row] = []
         for block in content.blocks:
             if block.sheet != self._sheet:
                 self._sheet, self._above, self._table = block.sheet, [block.sheet], None
@@ -74,6 +77,15 @@ class Survey:
 
     def _take(self, block: Block, header: list[Row], rows: list[Row]) -> None:
         last = self.listings[-1] if self.listings else None
+        if (
+            not header
+            and rows
+            and self._lone_header
+            and len(self._lone_header[0].cells) == len(rows[0].cells)
+        ):
+            header = self._lone_header
+        # A page may end just after a header.
+        self._lone_header = [] if rows else header
         columns = find_columns(header, rows) if header and rows else None
         if rows and not header:
             if _has_foreign_header(rows):
@@ -97,11 +109,7 @@ class Survey:
         if last is None or last.columns != columns:
             self.listings.append(last := Listing(columns))
         places = columns.of("address")
-        for text in (
-            block.sheet,
-            *self._above[-_HEADING_LINES:],
-            *(columns.labels[c] for c in places if header),
-        ):
+        for text in (block.sheet, _heading(self._above), *(columns.labels[c] for c in places if header)):
             self._heed(text)
         self._above = []
         self.prose += map(row_text, header)
@@ -136,13 +144,28 @@ class Survey:
         )
 
 
+def _heading(above: list[str]) -> str:
+    """The nearest line that names a table, unless it only ends a list of function codes."""
+    lines = above[-_HEADING_LINES:]
+    naming = [index for index, line in enumerate(lines) if tables_named(line)]
+    if not naming:
+        return ""
+    *others, nearest = naming
+    is_listed = nearest - 1 in others and tables_named(lines[nearest - 1]) != tables_named(lines[nearest])
+    return (
+        ""
+        if is_listed and _FUNCTION_CODE.search(lines[nearest]) and _FUNCTION_CODE.search(lines[nearest - 1])
+        else lines[nearest]
+    )
+
+
 def _tidied(row: Row) -> Row:
     if row.legibility < 1:
         return structs.replace(
             row,
             cells=[
                 mend_misread(cell)
-                if len(cell) < 16 and not cell[:1].isalpha() or cell[:2] in ("OO", "O0", "Ox")
+                if (len(cell) < 16 and not cell[:1].isalpha()) or cell[:2] in ("OO", "O0", "Ox")
                 else cell
                 for cell in row.cells
             ],

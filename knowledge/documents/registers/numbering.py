@@ -51,7 +51,7 @@ def numberings(
     """The likeliest comes first. If there is only one, the text says what settles it."""
     ways, why = _possible(entries, places, prose, beside_references=beside_references), ""
     fitting = {way: sum(map(way.fits, entries)) for way in ways}
-    ways = [way for way in ways if fitting[way] >= max(fitting.values()) - len(entries) // 500]
+    ways = [way for way in ways if fitting[way] == max(fitting.values())]
     if len(ways) == 1:
         return ways, places.wire or "no other numbering fits every row"
     if len(shown := _shown_by_frames(ways, entries, prose.frames)) < len(ways):

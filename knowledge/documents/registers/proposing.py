@@ -74,7 +74,11 @@ class Proposer:
             self.points.append(point)
 
     def _likeliest_table(self, reading: Reading, accesses: set[str | None]) -> Table:
-        """For registers of which the document does not say: read-only rows at the addresses of others are inputs."""
+        """Where the document does not say. Read-only rows at the addresses of others are inputs."""
+        if self._prose.tables & BIT_TABLES and all(
+            e.datatype == "bool" and not e.bits for e in reading.entries
+        ):
+            return "coil"
         offsets = [reading.numberings[0].offset(entry) for entry in reading.entries]
         repeats = sum(("holding", offset) in self._taken for offset in offsets) > len(offsets) / 4
         is_read_only = not accesses & {"RW", "W"}
@@ -92,8 +96,8 @@ class Proposer:
             return ["input", "holding"]
         if heading:
             return [heading]
-        if entry.datatype == "bool" and not entry.bits and (bit_tables := self._prose.tables & BIT_TABLES):
-            return [*sorted(bit_tables), "holding"]
+        if likeliest == "coil":
+            return ["coil", "discrete", "holding", "input"]
         registers = self._prose.tables - BIT_TABLES
         if is_written or registers == {"holding"}:
             return ["holding"]

@@ -9,6 +9,7 @@ from fieldhand.knowledge.documents.registers.columns import Columns
 from fieldhand.knowledge.documents.registers.datatypes import read_type
 from fieldhand.knowledge.documents.registers.scales import (
     Scaling,
+    looks_like_unit,
     number,
     read_examples,
     read_factor,
@@ -34,6 +35,9 @@ class ScaleReader:
         # Then 1.000 is one, and not a thousand.
         self._has_three_decimals = all(map(_THREE_DECIMALS.fullmatch, printed))
         self._way = self._role if self._role != "gain" else self._way_shown(rows)
+        # No factor is 0, so these are powers of ten, and most likely decimal places.
+        if "0" in printed and printed <= set("01234") and printed - set("01"):
+            self._way = "places"
 
     def _factor(self, cell: str) -> Scaling | None:
         return read_factor(cell + "0" if self._has_three_decimals else cell)
@@ -66,7 +70,13 @@ class ScaleReader:
         """`texts` are the name and the remarks. Adds to `doubts`."""
         in_unit = read_unit(cells["unit"][0]) if "unit" in cells else Scaling()
         in_column = self._in_column(cells, doubts)
-        texts = [*texts, *cells.get("range", ()), *cells.get("type", ())]
+        # Where columns slip from row to row, a unit may stand under no role.
+        texts = [
+            *texts,
+            *cells.get("range", ()),
+            *cells.get("type", ()),
+            *filter(looks_like_unit, cells.get("", ())),
+        ]
         remarks = [read_remark(text) for text in texts]
         unit = in_unit.unit or next((said.unit for said in (in_column, *remarks) if said.unit), "")
         examples = [example for text in texts[1:] for example in read_examples(text)]
@@ -94,8 +104,8 @@ class ScaleReader:
             return Scaling()
         if not factor.either_way or not self._way:
             return factor
-        if self._way == "exponent":
-            return Scaling(10.0**factor.scale)
+        if self._way in ("exponent", "places"):
+            return Scaling(10.0**factor.scale, either_way=self._way == "places")
         return Scaling(1 / factor.scale if self._way == "divisor" and factor.scale else factor.scale)
 
     @staticmethod

@@ -35,7 +35,7 @@ _OFFSET = rf"(?: ?(?P<offset>[-+] ?{_N})(?![\d*]))?"
 _MULTIPLIED = _compiled(
     rf"{any_of('resolution')}[ :=]*(?P<n>{_FACTOR}) ?{_UNIT}",
     rf"(?<![\d.,])(?P<n>{_FACTOR}) ?{_UNIT} ?(?:/|per |pro ) ?(?:bit|lsb|digit|count)",
-    rf"(?:^|[(\[]) ?[x*]? ?(?P<n>0[.,]0*[125]|1/10+) ?(?:{_UNIT})? ?(?:$|[)\]])",
+    rf"(?:^|[(\[]) ?(?!0,\d(?:$|[)\]]))[x*]? ?(?P<n>0[.,]0*[125]|1/10+) ?(?:{_UNIT})? ?(?:$|[)\]])",
     rf"(?:(?<![a-z\d])x|\*|{any_of('resolution')}|{any_of('factor')})[ :=]*(?P<n>0[.,]\d+|1/10+)(?: ?{_UNIT})?{_OFFSET}",
     rf"{any_of('multiply')} ?(?P<n>0[.,]\d+)",
 )
@@ -53,7 +53,9 @@ _DIGITS = {"一": "1", "两": "2", "二": "2", "三": "3"}
 _EXAMPLE = re.compile(
     rf"(?<![\w.,])(?P<raw>-?\d{{1,9}}) ?{any_of('means')} ?(?P<n>[-+]?{_N}) ?{_UNIT}", re.I | re.A
 )
-_NAMED_UNIT = re.compile(rf"(?:[(\[]|\bin |单位[ :为]*|unit ?: ?){_UNIT}(?:[)\],;]|[ *]*$)", re.I)
+_NAMED_UNIT = re.compile(
+    rf"(?:[(\[](?<![a-z]\((?=[a-z]\).))|\bin |单位[ :为]*|unit ?: ?){_UNIT}(?:[)\],;]|[ *]*$)", re.I
+)
 _STATE = re.compile(
     r"(?:^|(?<=[\s,;/|(。、]))(0x[0-9a-f]{1,4}|\d{1,5}) ?(?:[:=]|-+>|-(?= ?[^\d\s])|表示|代表) ?", re.I
 )
@@ -105,6 +107,7 @@ def read_unit(cell: str) -> Scaling:
         is_blank(text)
         or WORDS["no_unit"].fullmatch(text.lower())
         or len(text) > 20
+        or text.count(" ") > 2
         or re.search("[=:\uff1a]", text)
     ):
         return Scaling()
