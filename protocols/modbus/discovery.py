@@ -1,6 +1,7 @@
 """Finds the units on a link and asks who they are. It only ever reads."""
 
 import asyncio
+import math
 import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable
@@ -22,6 +23,9 @@ UNITS_WHILE_POLLING = "1-16"
 # Ids that nobody gives to all of their devices, to tell a full bus from a device that ignores the id.
 _UNLIKELY_UNITS = (173, 211, 239)
 _DATA = 0
+# libmodbus hears nothing for half a second after a function that it lacks, and would lose the next poll.
+_DEAF_FOR = 0.6
+NAMING_TIME_WHILE_POLLING = 2.0
 
 
 class FoundUnit(Struct, omit_defaults=True):
@@ -51,7 +55,9 @@ async def scan_while_polling(
 ) -> list[dict[str, Any]]:
     try:
         units = parse_units(scope) if scope else sorted({*configured, *parse_units(UNITS_WHILE_POLLING)})
-        found = await scan(link, units, TIMEOUT_WHILE_POLLING, expected=online)
+        found = await scan(
+            link, units, TIMEOUT_WHILE_POLLING, expected=online, naming_time=NAMING_TIME_WHILE_POLLING
+        )
     except (Invalid, LinkDown) as error:
         raise DiscoveryFailed(str(error)) from None
     return [
@@ -66,9 +72,13 @@ async def scan(
     timeout: float,
     *,
     expected: Collection[int] = (),
+    naming_time: float = math.inf,
     progress: Callable[[int, bool], None] = lambda unit, answered: None,
 ) -> list[FoundUnit]:
-    """Raises `LinkDown`. `expected` units get the link's own timeout, and are always listed singly."""
+    """Raises `LinkDown`. `expected` units get the link's own timeout, and are always listed singly.
+
+    Once `naming_time` is spent on identification, the remaining units are listed without it.
+    """
     answers: dict[int, int] = {}
     for unit in units:
         if (answer := await ask_unit(link, unit, link.timeout if unit in expected else timeout)) is not None:
@@ -80,7 +90,9 @@ async def scan(
     # Beside units that answer in another way, a stock refusal only means "no such unit".
     if alike and (stock == _DATA or len(alike) == len(answers)) and set(alike).isdisjoint(listed):
         listed.insert(0, alike[0])
-    found = [await identify(link, unit, timeout) for unit in listed]
+    now = asyncio.get_running_loop().time
+    until = now() + naming_time
+    found = [await identify(link, unit, timeout) if now() < until else FoundUnit(unit) for unit in listed]
     for one in found:
         one.answers_every_id = one.slave_id in alike
     return found
@@ -116,10 +128,9 @@ async def _stock_answer(link: Link, answers: dict[int, int], timeout: float) -> 
 
 async def identify(link: Link, unit: int, timeout: float) -> FoundUnit:
     # A device that has answered gets longer: looking up its name is often slower than a read.
-    timeout = min(3 * timeout, link.timeout)
+    timeout = min(max(3 * timeout, _DEAF_FOR), link.timeout)
     objects: dict[int, str] = {}
     server_id = ""
-    # The fallback goes first, since libmodbus is deaf for half a second after a function that it lacks.
     with suppress(ModbusError):
         server_id = printable((await _ask(link, unit, pdu.report_server_id(), timeout))[1:])
     with suppress(ModbusError):
