@@ -84,4 +84,5 @@ def test_the_demo_runs_from_an_install(source, kind, start, tmp_path):
 
 def test_the_extra_named_all_has_every_other():
     extras = PYPROJECT["project"]["optional-dependencies"]
-    assert set(extras["all"]) == {needed for name in extras.keys() - {"all"} for needed in extras[name]}
+    [everything] = map(Requirement, extras["all"])
+    assert (everything.name, everything.extras) == ("fieldhand", extras.keys() - {"all"})

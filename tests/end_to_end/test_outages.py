@@ -238,8 +238,10 @@ def test_jetstream_holds_the_outbox_until_it_stores_and_stores_nothing_twice(sta
     wait_until(lambda: not uplink_of(daemon)["problem"], "the stream to store")
     assert uplink_of(daemon)["connects"] == 1
 
-    link.swallow_replies()
-    unacknowledged = heard_up_to(counter.wait_for_reads(2), edgeos)[-1]
+    # From one chosen sample on, since no more than a small window is sent without an acknowledgement.
+    unacknowledged = counter.wait_for_reads(1) + 3
+    link.swallow_replies(after=lambda request: b'{"count":%d}' % unacknowledged in request)
+    heard_up_to(unacknowledged, edgeos)
     link.cut()
     link.restore()
     heard_up_to(counter.wait_for_reads(2), edgeos)
