@@ -6,7 +6,7 @@ from functools import cache
 from pkgutil import resolve_name
 from typing import Any
 
-from fieldhand.config.devices import AnyDevice, Value
+from fieldhand.config.devices import AnyDevice, Point, Value
 from fieldhand.config.errors import Invalid
 from fieldhand.knowledge.production.target import Target
 from fieldhand.knowledge.proposal import DriverParameters
@@ -41,7 +41,7 @@ class Family(ABC):
 
     @abstractmethod
     def cells(self, point: Any) -> dict[Hashable, int]:
-        """The places that the point occupies, each with a mask of the bits that it takes there."""
+        """The point's places in order, as (area, address), each with a mask of the bits that it takes."""
 
     @abstractmethod
     def decode(self, point: Any, raw: bytes) -> Value | None:
@@ -50,6 +50,14 @@ class Family(ABC):
     @abstractmethod
     def recorded(self, point: Any, series: Sequence[Series], most: int, at: Iterable[float] = ()) -> Samples:
         """About `most` of the point's values, evenly spread, and also those at the given times."""
+
+    @abstractmethod
+    def bare(self, point: Any) -> Point | None:
+        """A read-only point for the same cells, undecoded, whose id names them. None if they are too many."""
+
+    @abstractmethod
+    def as_series(self, bare: Any, value: Value) -> Series:
+        """A bare point's value, as a capture would have recorded its reply."""
 
     @abstractmethod
     def wire_share(self, settings: Any, device: AnyDevice) -> float:

@@ -1,8 +1,11 @@
 """Proposals for Modbus devices."""
 
+from array import array
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import cache
 from typing import Any
+
+import msgspec
 
 from fieldhand.config.devices import AnyDevice, Value
 from fieldhand.config.errors import Invalid
@@ -10,7 +13,7 @@ from fieldhand.knowledge.production.family import Family, Samples
 from fieldhand.knowledge.production.target import Target
 from fieldhand.knowledge.proposal import DriverParameters
 from fieldhand.protocols.catalog import find_driver
-from fieldhand.protocols.modbus.address import BIT_TABLES
+from fieldhand.protocols.modbus.address import BIT_TABLES, Address
 from fieldhand.protocols.modbus.codec import codec_for
 from fieldhand.protocols.modbus.decoder import RegisterDecoder
 from fieldhand.protocols.modbus.discovery import parse_units
@@ -20,12 +23,13 @@ from fieldhand.protocols.modbus.points import Item, item_for
 from fieldhand.protocols.modbus.replay import RecordedMemory
 from fieldhand.protocols.modbus.settings import LinkSettings, ModbusPoint, SerialSettings
 from fieldhand.protocols.modbus.unit import plans_for
-from fieldhand.protocols.traffic import Series
+from fieldhand.protocols.traffic import Series, Source
 
 # Beside a reply's PDU: the request, the reply's unit and CRC, and 3.5 characters of silence after each.
 _CHARACTERS_AROUND_A_REPLY = 8 + 3 + 7
 # A quick device's time to answer, so that only what cannot work is refused.
 _SERIAL_TURNAROUND, _NETWORK_TURNAROUND = 0.005, 0.001
+_BARE_TYPES = {1: "uint16", 2: "uint32", 4: "uint64"}
 
 
 class Modbus(Family):
@@ -94,6 +98,22 @@ class Modbus(Family):
             (time, decode(b"".join(memory.at(time) for memory in memories)))
             for time in sorted({*memories[0].moments(most), *at})
         ]
+
+    def bare(self, point: ModbusPoint) -> ModbusPoint | None:
+        item = item_for(point, 0)
+        if not (datatype := "bool" if item.table in BIT_TABLES else _BARE_TYPES.get(item.end - item.start)):
+            return None
+        fields = {"address": str(Address(item.table, item.start, None)), "datatype": datatype}
+        return msgspec.convert(
+            fields | {"id": f"{item.table}_{item.start}_{datatype}", "byte_order": "ABCD"}, ModbusPoint
+        )
+
+    def as_series(self, bare: ModbusPoint, value: Value) -> Series:
+        item = item_for(bare, 0)
+        count = item.end - item.start
+        reply = bytearray(int(value).to_bytes(1 if item.table in BIT_TABLES else 2 * count))
+        source = Source(self.nominal_protocol, "", 0, 0)
+        return Series(source, item.table, item.start, count, len(reply), array("d", [0]), reply)
 
     def wire_share(self, settings: LinkSettings, device: AnyDevice) -> float:
         def seconds(reply_size: int) -> float:

@@ -38,13 +38,20 @@ def can_be(quantity: Quantity, value: float) -> bool | None:
 
 
 def quantity_of(name: str, unit: str, values: Sequence[float]) -> Quantity:
-    """The name and the values must bear it out: a drive's output is in volts and hertz too."""
+    """The values must bear it out."""
+    quantity = expected_quantity(name, unit)
+    is_borne_out = quantity == "counter" or (values and all(can_be(quantity, value) for value in values))
+    return quantity if is_borne_out else "other"
+
+
+def expected_quantity(name: str, unit: str) -> Quantity:
+    """The name must bear the unit out: a drive's output is in volts and hertz too."""
     if is_counter(unit):
         return "counter"
     for quantity, (units, _) in _RANGES.items():
         named = quantity != "power_factor" or _POWER_FACTOR.search(name)
         if quantity.startswith("mains") and _NOT_MAINS.search(name):
             continue
-        if named and units.fullmatch(_plain(unit)) and values and all(can_be(quantity, v) for v in values):
+        if named and units.fullmatch(_plain(unit)):
             return quantity
     return "other"

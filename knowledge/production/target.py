@@ -23,3 +23,9 @@ class Target(Struct, kw_only=True, omit_defaults=True):
     listen: Annotated[bool, Meta(description="Decode another master's traffic, and send nothing")] = False
     interface: Annotated[_Text, Meta(description="The mirrored interface to listen on")] | None = None
     model: Annotated[_Text, Meta(description="Names the template and the known map")] | None = None
+
+    def against_test_reads(self) -> str:
+        """Empty if they may be sent. They never go to an address that only a file has named."""
+        if self.listen:
+            return "test reads transmit, and --listen sends nothing; give one or the other"
+        return "" if self.host or self.serial else "say where test reads go, with --host or --serial"

@@ -8,6 +8,7 @@ from fieldhand.knowledge.production.cases import agrees, replay
 from fieldhand.knowledge.production.family import Family, family_of
 from fieldhand.knowledge.production.findings import Findings
 from fieldhand.knowledge.production.points import Occupancy, check_point, is_writable
+from fieldhand.knowledge.production.questions import waiting_for
 from fieldhand.knowledge.proposal import TICKED, DriverParameters, Proposal, ProposedPoint
 
 MOST_DEVICES = 256
@@ -34,6 +35,11 @@ class TickedDevice:
 
 
 def validate(proposal: Proposal, findings: Findings) -> list[TickedDevice]:
+    for index, question in enumerate(proposal.questions):
+        if left_out := sum(not point.is_ticked for point in waiting_for(proposal, question)):
+            options = " or ".join(option.id for option in question.answers)
+            message = f"{left_out} points stay out until {question.id} is answered with {options}"
+            findings.add("review", ("questions", index), f"{message}. {question.text}")
     ticked = sum(point.is_ticked for point in proposal.points)
     if not ticked:
         findings.conflict(("points",), "no point is ticked, so there is nothing to apply")
@@ -56,13 +62,14 @@ def validate(proposal: Proposal, findings: Findings) -> list[TickedDevice]:
 
 def _devices(proposal: Proposal, findings: Findings) -> list[TickedDevice]:
     named: dict[str, int] = {}
+    refused: set[str] = set()
     for index, recorded in enumerate(proposal.driver_parameters):
         if named.setdefault(recorded.name, index) != index:
             message = f"{quote(recorded.name)} names two devices; rename one"
             findings.conflict(("driver_parameters", index, "name"), message)
     devices: dict[str, TickedDevice] = {}
     for index, point in enumerate(proposal.points):
-        if not point.is_ticked:
+        if not point.is_ticked or point.channel in refused:
             continue
         try:
             if point.channel not in named:
@@ -70,7 +77,13 @@ def _devices(proposal: Proposal, findings: Findings) -> list[TickedDevice]:
             if point.channel not in devices:
                 recorded = proposal.driver_parameters[at := named[point.channel]]
                 unit = recorded.connection.get("slave_id", point.slave_id)
-                family = family_of(recorded.protocol_id)
+                try:
+                    family = family_of(recorded.protocol_id)
+                except Invalid as error:
+                    refused.add(point.channel)
+                    message = f"the points of {recorded.name} cannot be applied: {error}"
+                    findings.conflict(("driver_parameters", at, "protocol_id"), message)
+                    continue
                 devices[point.channel] = TickedDevice(("driver_parameters", at), recorded, family, unit)
             device = devices[point.channel]
             if point.slave_id != device.unit:

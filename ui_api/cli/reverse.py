@@ -27,6 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--save-observations", type=Path, metavar="FILE", help="save what was read, as CSV to correct"
     )
+    parser.add_argument("--document", type=Path, metavar="FILE", help="the vendor's table, for the names")
     parser.add_argument("--protocol", choices=PROTOCOLS, help="where the capture leaves it in doubt")
     parser.add_argument("--output", type=Path, metavar="FILE", help="also save the proposal, as JSON")
     parser.add_argument("--html", type=Path, metavar="FILE", help="also save a page that plots each point")
@@ -44,7 +45,13 @@ def run(arguments: argparse.Namespace) -> int:
     observations = read_observations(arguments.observations) if arguments.observations else []
     offer_for_correction(observations, arguments)
     export, traffic = known_maps(arguments), read_capture(arguments.capture, arguments.protocol)
-    proposal = infer(traffic, observations, precedents_for(traffic, export))
+    if arguments.document:
+        from fieldhand.knowledge.documents import parse_document
+        from fieldhand.knowledge.settling.with_capture import combine
+
+        proposal = combine(parse_document(arguments.document), traffic, observations)
+    else:
+        proposal = infer(traffic, observations, precedents_for(traffic, export))
     if arguments.html:
         from fieldhand.knowledge.page import render_page
 
@@ -64,13 +71,13 @@ def run(arguments: argparse.Namespace) -> int:
 def _show(proposal: Proposal, labels: dict[str, str]) -> None:
     """`labels` has what each label showed first."""
     for device in proposal.driver_parameters:
-        link = device.connection
+        link = {"ip": "", "slave_id": 1} | device.connection
         where = f"{link['ip']}:{link['port']}" if link["ip"] else "a serial line"
         pace = f", polled every {device.interval_sec:g} s" if device.interval_sec else ""
         print(cell(f"{device.name}: {device.protocol_id}, unit {link['slave_id']} on {where}{pace}"))
         points = [point for point in proposal.points if point.channel == device.name]
-        named = [point for point in points if point.name in labels or point.is_ticked]
-        drafts = [point for point in points if point.name not in labels and not point.is_ticked]
+        named = [point for point in points if point.name in labels or point.is_ticked or point.source]
+        drafts = [p for p in points if p.name not in labels and not (p.is_ticked or p.source)]
         if named:
             headers = (
                 "",
