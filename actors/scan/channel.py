@@ -10,7 +10,15 @@ from msgspec import msgpack
 from fieldhand.actors.kernel.actor import Actor, Later
 from fieldhand.actors.kernel.message import AnyRef, Unavailable
 from fieldhand.actors.messages import DescribePolling, LiveReading, Polling, ReadLive, Write, WriteResult
-from fieldhand.actors.scan.messages import Definition, Discover, Discovered, GetDevices, Reconfigure, Wire
+from fieldhand.actors.scan.messages import (
+    Definition,
+    Discover,
+    Discovered,
+    GetDevices,
+    ReadOnce,
+    Reconfigure,
+    Wire,
+)
 from fieldhand.actors.scan.metronome import Metronome
 from fieldhand.actors.scan.poller import Poller
 from fieldhand.actors.scan.relay import Relay
@@ -24,8 +32,9 @@ from fieldhand.protocols.driver import (
     PassiveSession,
     Session,
 )
+from fieldhand.protocols.sampling import read_once
 
-ChannelMessage = Reconfigure | ReadLive | Write | DescribePolling | Discover
+ChannelMessage = Reconfigure | ReadLive | Write | DescribePolling | Discover | ReadOnce
 # A driver lets spare work overtake polls once it has waited long, so a crowd of it waits here instead.
 MOST_SPARE_READS = 4
 
@@ -66,6 +75,9 @@ class ChannelActor(Actor[ChannelMessage]):
                 return Later(self._describe(message))
             case Discover():
                 return Later(self._discover(message))
+            case ReadOnce():
+                device = msgpack.decode(message.definition, type=self._driver.device_type())
+                return Later(read_once(self._connection, device, message.deadline))
 
     async def finish(self) -> None:
         """A write that is cut off has an unknown outcome."""

@@ -8,7 +8,7 @@ from fieldhand.actors.kernel.message import ActorError, AnyRef, Unavailable
 from fieldhand.actors.kernel.scheduling import run_first_while_light
 from fieldhand.actors.kernel.supervisor import Cell
 from fieldhand.actors.scan.channel import ChannelActor, ChannelMessage
-from fieldhand.actors.scan.messages import Discover, GetWires, Reconfigure, Wire
+from fieldhand.actors.scan.messages import Discover, GetWires, ReadOnce, Reconfigure, Wire
 from fieldhand.actors.scan.metronome import Metronome
 
 
@@ -37,7 +37,11 @@ class ScanHost(Actor[ChannelMessage]):
         return Later(self._forward(message))
 
     async def _forward(self, request: Any) -> Any:
-        wire = request.wire if isinstance(request, Discover) else self._wire_of.get(request.device, "")
+        wire = (
+            request.wire
+            if isinstance(request, Discover | ReadOnce)
+            else self._wire_of.get(request.device, "")
+        )
         if wire not in self._channels:
             raise Unavailable("the channel is being reconfigured")
         return await self._channels[wire].ask(request)

@@ -5,6 +5,7 @@ from typing import Any
 from msgspec import Struct
 
 from fieldhand.actors.kernel.message import Priority, Request
+from fieldhand.protocols.driver import Reading
 
 
 class Wire(Struct):
@@ -46,4 +47,12 @@ class Discovered(Struct):
 class Discover(Request[Discovered]):
     wire: str
     scope: str
+    deadline: float
+
+
+class ReadOnce(Request[Reading]):
+    """Of a device that is in no configuration."""
+
+    wire: str
+    definition: bytes
     deadline: float

@@ -12,11 +12,20 @@ from fieldhand.actors.kernel.process import Placement
 from fieldhand.actors.kernel.supervisor import Cell, Supervisor
 from fieldhand.actors.messages import Sample
 from fieldhand.actors.scan.host import ScanHost
-from fieldhand.actors.scan.messages import Definition, Discover, Discovered, GetDevices, Reconfigure, Wire
+from fieldhand.actors.scan.messages import (
+    Definition,
+    Discover,
+    Discovered,
+    GetDevices,
+    ReadOnce,
+    Reconfigure,
+    Wire,
+)
 from fieldhand.actors.scan.placeholders import Placeholders
 from fieldhand.actors.site import Site
-from fieldhand.config.devices import AnyChannel
+from fieldhand.config.devices import AnyChannel, AnyDevice
 from fieldhand.protocols.catalog import find_driver
+from fieldhand.protocols.driver import Reading
 
 
 def _why_offline(channel: AnyChannel) -> str:
@@ -82,6 +91,10 @@ class Scanners:
 
     async def discover(self, channel_id: str, scope: str, deadline: float) -> Discovered:
         return await self._host_of(channel_id).ask(Discover(self._places[channel_id][1], scope, deadline))
+
+    async def read_once(self, channel_id: str, device: AnyDevice, deadline: float) -> Reading:
+        host = self._host_of(channel_id)
+        return await host.ask(ReadOnce(self._places[channel_id][1], msgpack.encode(device), deadline))
 
     def _host_of(self, channel_id: str) -> Cell[Message]:
         host, _ = self._places.get(channel_id, ("", ""))
