@@ -163,6 +163,8 @@ class Copilot(Settings, frozen=True, kw_only=True):
     # Of all the box's processors together.
     cpu_percent: Annotated[float, Meta(ge=1, le=100)] = 10
     memory: Annotated[Size, Meta(ge=64 << 20)] = 256 << 20
+    # In place of `memory`, for a task with a scan or a photo.
+    ocr_memory: Annotated[Size, Meta(ge=64 << 20)] = 1 << 30
 
 
 class Document(Settings, frozen=True, kw_only=True):

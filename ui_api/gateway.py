@@ -88,7 +88,6 @@ class Gateway:
             *changing_capabilities(self._configurator),
         ]
         self._knowledge = Knowledge(supervisor, data / "knowledge")
-        self._applying = Applying(door, lambda: self.site, self._knowledge)
         self.copilot = CopilotTasks(
             supervisor, door, data / "copilot", lambda: self.configuration.copilot, self._knowledge
         )
@@ -107,6 +106,7 @@ class Gateway:
         self._network = Network(self._around.peers, self._uplinks, self.events, door.registry)
         door.remote = self._network.remote
         self._scanners = Scanners(supervisor, placement, self._shadows)
+        self._applying = Applying(door, lambda: self.site, self._knowledge, self._scanners.read_once)
         points = Points(lambda: self.site, self._shadows, self._scanners, door.clock)
         self.reading, self._writing = Reading(points), Writing(points)
         self.system = System(

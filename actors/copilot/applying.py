@@ -18,8 +18,16 @@ from fieldhand.actors.capabilities.capability import (
     CapabilityError,
 )
 from fieldhand.actors.capabilities.door import Door
-from fieldhand.actors.copilot.applying_check import Verification, VerifyArguments, invoke_as, verify
+from fieldhand.actors.copilot.applying_check import (
+    Verification,
+    VerifyArguments,
+    invoke_as,
+    take_answers,
+    verify,
+)
 from fieldhand.actors.copilot.knowledge import Knowledge
+from fieldhand.actors.copilot.probing import ProbeArguments, Probed, ReadOnChannel, probe
+from fieldhand.actors.copilot.task_inputs import Answers
 from fieldhand.actors.kernel.message import ActorError
 from fieldhand.actors.site import Site
 from fieldhand.knowledge.production.findings import Finding
@@ -30,6 +38,7 @@ from fieldhand.protocols.ean.messages import Code
 
 if TYPE_CHECKING:
     from fieldhand.knowledge.production.planning import Planner
+    from fieldhand.knowledge.production.wires import Wire
 
 TIMEOUT = 90
 MOST_BYTES = 16 << 20
@@ -37,14 +46,25 @@ MOST_BYTES = 16 << 20
 SHORTEST_LISTEN, LONGEST_LISTEN, _ROUNDS_LISTENED = 2.0, 15.0, 1.5
 _LISTEN_IF_UNTIMED = 10.0
 _CONFLICTS_IN_MESSAGE = 3
+_OTHER_MASTER = "another master is talking"
 
 
-class ApplyArguments(Target, kw_only=True, forbid_unknown_fields=True):
-    proposal: Proposal
+class Choices(Target, kw_only=True):
     dry_run: Annotated[bool, Meta(description="Check it and show the difference; open no link")] = False
+    answers: Answers | None = None
+    expected_revision: Annotated[
+        Annotated[int, Meta(ge=0)] | None,
+        Meta(description="A dry run's `planned_on`; refuse if there is a later"),
+    ] = None
+
+
+class ApplyArguments(Choices, kw_only=True, forbid_unknown_fields=True):
+    proposal: Proposal
 
 
 class Applied(Plan, kw_only=True):
+    # The revision that the plan rests on.
+    planned_on: int
     # Null for a dry run, or if all of it was there already. Rolling back to the one before undoes it.
     revision: int | None = None
     changes: list[str] = field(default_factory=list)
@@ -71,7 +91,10 @@ class _Configuration(Struct):
 
 
 class Applying:
-    def __init__(self, door: Door, site: Callable[[], Site], knowledge: Knowledge) -> None:
+    def __init__(
+        self, door: Door, site: Callable[[], Site], knowledge: Knowledge, read_on_channel: ReadOnChannel
+    ) -> None:
+        self._read_on_channel = read_on_channel
         self._door = door
         self._site = site
         self._knowledge = knowledge
@@ -106,17 +129,37 @@ class Applying:
             most_bytes=MOST_BYTES,
             announced=False,
         )
-        return [apply, check]
+        test_reads = Capability(
+            id="copilot.test_reads",
+            description="Settle a document's open questions by a few reads of its addresses.",
+            category="ai",
+            permission="configure",
+            arguments=ProbeArguments,
+            result=Probed,
+            handler=self._probe,
+            timeout=TIMEOUT,
+            most_bytes=MOST_BYTES,
+            announced=False,
+            whole_gateway=True,
+            withheld=("proposal",),
+        )
+        return [apply, check, test_reads]
+
+    async def _probe(self, call: Call, arguments: ProbeArguments) -> Probed:
+        async with self._one_at_a_time:  # nor may a change open the line meanwhile
+            channels = tuple(self._site().channels.values())
+            return await probe(arguments, channels, _objection_to, self._read_on_channel, call.deadline)
 
     async def _apply(self, call: Call, arguments: ApplyArguments) -> Applied:
+        take_answers(arguments.proposal, arguments.answers)
         async with self._one_at_a_time:
-            planner, result, seen = await self._plan(call, arguments)
+            planner, result = await self._plan(call, arguments)
             if not (arguments.dry_run or arguments.listen or result.blocked):
                 await self._listen_first(planner, result)
                 if not result.blocked and not all(link.shared for link in result.links):
-                    planner, result, seen = await self._plan(call, arguments)  # listening takes seconds
+                    planner, result = await self._plan(call, arguments)  # listening takes seconds
             if not result.blocked and result.document:
-                await self._change(call, arguments, result, seen)
+                await self._change(call, arguments, result)
         if arguments.dry_run:
             return result
         if result.blocked:
@@ -126,8 +169,7 @@ class Applying:
             await self._remember(planner, arguments, result)
         return result
 
-    async def _plan(self, call: Call, arguments: ApplyArguments) -> tuple["Planner", Applied, int]:
-        """Also the revision that the plan rests on."""
+    async def _plan(self, call: Call, arguments: ApplyArguments) -> tuple["Planner", Applied]:
         from fieldhand.knowledge.production.planning import Planner
         from fieldhand.knowledge.production.wires import Running
 
@@ -135,6 +177,11 @@ class Applying:
         if not shown.success:
             raise CapabilityError(Code.FAILED, f"nothing was done: {shown.error}")
         found = json.decode(shown.values, type=_Configuration)
+        if arguments.expected_revision not in (None, found.revision):
+            raise BadRequest(
+                f"the configuration has changed since the preview, and is at revision {found.revision}, "
+                "so nothing was done; look at the difference again"
+            )
         devices = (device for channel in found.document["channels"] for device in channel["devices"])
         running = Running(
             tuple(self._site().channels.values()),
@@ -143,7 +190,7 @@ class Applying:
             frozenset(aside.item.partition(" ")[2] for aside in found.set_aside),
         )
         planner = await asyncio.to_thread(Planner, arguments.proposal, arguments, running)
-        result = Applied(**structs.asdict(planner.plan()))
+        result = Applied(**structs.asdict(planner.plan()), planned_on=found.revision)
         opens_a_line = arguments.serial and not any(link.shared or link.listen for link in result.links)
         if opens_a_line and (rounds := _longest_round(planner)) > LONGEST_LISTEN:
             message = (
@@ -151,27 +198,18 @@ class Applying:
                 f"{LONGEST_LISTEN:g} s that the gateway listens; make sure that it is gone, or use --listen"
             )
             result.findings.append(Finding("warning", "", message))
-        return planner, result, found.revision
+        return planner, result
 
     async def _listen_first(self, planner: "Planner", result: Applied) -> None:
-        rounds = _longest_round(planner)
-        seconds = min(max(SHORTEST_LISTEN, _ROUNDS_LISTENED * rounds or _LISTEN_IF_UNTIMED), LONGEST_LISTEN)
         for wire in planner.wires.values():
-            try:
-                if not wire.is_shared and await wire.family.has_other_master(wire.settings, seconds):
-                    result.other_master = True
-                    _block(
-                        result,
-                        f"another master is talking on {wire.name}, and a second would garble its traffic; "
-                        "nothing was sent. Stop it, or make a listen-only channel with --listen",
-                    )
-            except OSError as error:
-                _block(result, f"cannot open {wire.name}: {error}")
+            if not wire.is_shared and (objection := await _objection_to(wire, _longest_round(planner))):
+                result.other_master |= objection.startswith(_OTHER_MASTER)
+                _block(result, objection)
 
-    async def _change(self, call: Call, arguments: ApplyArguments, result: Applied, seen: int) -> None:
+    async def _change(self, call: Call, arguments: ApplyArguments, result: Applied) -> None:
         note = f"copilot: {', '.join(device.device_id for device in result.devices)}"[:200]
         request = {"document": result.document, "dry_run": arguments.dry_run, "note": note}
-        request["expected_revision"] = seen
+        request["expected_revision"] = result.planned_on
         reply = await invoke_as(self._door, call, "config.apply", request, call.deadline)
         if reply.success:
             outcome = json.decode(reply.values, type=_Outcome)
@@ -195,6 +233,20 @@ class Applying:
             )
         except (CapabilityError, ActorError) as error:
             result.findings.append(Finding("warning", "", f"the map is not remembered: {error}"))
+
+
+async def _objection_to(wire: "Wire", rounds: float) -> str:
+    """Listens to a wire that the gateway does not use yet. Empty if it is free."""
+    seconds = min(max(SHORTEST_LISTEN, _ROUNDS_LISTENED * rounds or _LISTEN_IF_UNTIMED), LONGEST_LISTEN)
+    try:
+        if await wire.family.has_other_master(wire.settings, seconds):
+            return (
+                f"{_OTHER_MASTER} on {wire.name}, and a second would garble its traffic; "
+                "nothing was sent. Stop it, or make a listen-only channel with --listen"
+            )
+    except OSError as error:
+        return f"cannot open {wire.name}: {error}"
+    return ""
 
 
 def _longest_round(planner: "Planner") -> float:

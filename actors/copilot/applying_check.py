@@ -5,9 +5,11 @@ from typing import Annotated
 
 from msgspec import Meta, Raw, Struct, json
 
-from fieldhand.actors.capabilities.capability import Call
+from fieldhand.actors.capabilities.capability import BadRequest, Call
 from fieldhand.actors.capabilities.door import Door
+from fieldhand.actors.copilot.task_inputs import Answers
 from fieldhand.config.devices import Value
+from fieldhand.config.errors import Invalid
 from fieldhand.knowledge.production.plan import PlannedDevice, Verdict
 from fieldhand.knowledge.proposal import Proposal, ProposedPoint
 from fieldhand.protocols.ean.messages import InvokeRequest, Options, Result, encode
@@ -24,6 +26,7 @@ class VerifyArguments(Struct):
         Meta(description="As copilot.apply gave them. By default, those named as in the proposal"),
     ] = None
     wait_sec: Annotated[float, Meta(ge=0, le=60, description="How long the first poll may take")] = 30
+    answers: Answers | None = None
 
 
 class CheckedPoint(Struct):
@@ -60,9 +63,19 @@ async def invoke_as(door: Door, call: Call, capability: str, arguments: object, 
     return (await door.invoke(call.caller, request)).result
 
 
+def take_answers(proposal: Proposal, answers: Answers | None) -> None:
+    from fieldhand.knowledge.production.questions import conclude
+
+    try:
+        conclude(proposal, answers or {})
+    except Invalid as error:
+        raise BadRequest(str(error)) from None
+
+
 async def verify(door: Door, call: Call, arguments: VerifyArguments) -> Verification:
     from fieldhand.knowledge.production.cases import cases_by_point, judge, matches
 
+    take_answers(arguments.proposal, arguments.answers)
     proposal, cases = arguments.proposal, cases_by_point(arguments.proposal)
     ticked: dict[str, list[ProposedPoint]] = {}
     for point in proposal.points:

@@ -7,13 +7,15 @@ from pathlib import Path
 from typing import Any, Protocol
 
 import msgspec
-from msgspec import json, structs
+from msgspec import Raw, json, structs
 
-from fieldhand.actors.copilot.task_inputs import CAPTURE, OBSERVATIONS, PAYLOAD, Payload
-from fieldhand.actors.copilot.task_store import Skill, TaskResult, Validation
+from fieldhand.actors.copilot.task_inputs import CAPTURE, DOCUMENT, OBSERVATIONS, PAYLOAD, Payload
+from fieldhand.actors.copilot.task_store import LARGEST_PROPOSAL, Skill, TaskResult, Validation
 from fieldhand.config.errors import Invalid
 from fieldhand.knowledge.base import precedents_for
 from fieldhand.knowledge.captures import read_capture
+from fieldhand.knowledge.documents import parse_document
+from fieldhand.knowledge.documents.containers.reading import bytes_of
 from fieldhand.knowledge.inference import infer
 from fieldhand.knowledge.observations import Observation, read_observations
 from fieldhand.knowledge.production.findings import Findings
@@ -34,7 +36,12 @@ class Progress(Protocol):
 def run_skill(skill: Skill, inputs: Path, knowledge: bytes, progress: Progress) -> tuple[str, bytes]:
     """A line for people, and a `TaskResult` as JSON."""
     payload = json.decode((inputs / PAYLOAD).read_bytes(), type=Payload)
-    proposal = _from_candidates(payload) if payload.points else _reverse(payload, inputs, knowledge, progress)
+    if skill == "doc-parse":
+        proposal = _parse(payload, inputs, progress)
+    elif payload.points:
+        proposal = _from_candidates(payload)
+    else:
+        proposal = _reverse(payload, inputs, knowledge, progress)
     if skill == "point-gen":  # the points alone, for a device that the person names when applying
         proposal.validation_cases = []
         for device in proposal.driver_parameters:
@@ -43,7 +50,26 @@ def run_skill(skill: Skill, inputs: Path, knowledge: bytes, progress: Progress) 
     validate(proposal, findings := Findings())
     ticked = sum(point.is_ticked for point in proposal.points)
     message = f"{ticked} points ticked, {len(proposal.points) - ticked} unticked"
-    return message, json.encode(TaskResult(proposal, Validation(not findings.blocked, findings.listed())))
+    if proposal.questions:
+        message += f"; open questions: {', '.join(question.id for question in proposal.questions)}"[:500]
+    return message, _encoded(proposal, Validation(not findings.blocked, findings.listed()))
+
+
+def _encoded(proposal: Proposal, validation: Validation) -> bytes:
+    if len(whole := json.encode(proposal)) > LARGEST_PROPOSAL:
+        raise Invalid(
+            f"its proposal of {len(proposal.points):,} points is larger than {LARGEST_PROPOSAL >> 20} MB; "
+            "send a part of the input, or use the command line"
+        )
+    ticked = [point for point in proposal.points if point.is_ticked]
+    others = [point for point in proposal.points if not point.is_ticked]
+    parts = (Raw(json.encode(part)) for part in (validation, ticked, others))
+    return json.encode(TaskResult(Raw(whole), *parts))
+
+
+def _parse(payload: Payload, inputs: Path, progress: Progress) -> Proposal:
+    data = bytes_of(inputs / DOCUMENT)
+    return parse_document(data, payload.filename or DOCUMENT, payload.answers, progress)
 
 
 def _reverse(payload: Payload, inputs: Path, knowledge: bytes, progress: Progress) -> Proposal:

@@ -4,10 +4,11 @@ import asyncio
 import secrets
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
-from typing import Annotated, Any, BinaryIO
+from typing import Annotated, Any, BinaryIO, cast
 
-from msgspec import Meta, Struct, json, structs
+from msgspec import Meta, Raw, Struct, json, structs
 
 from fieldhand.actors.capabilities.capability import (
     AnyCapability,
@@ -18,10 +19,10 @@ from fieldhand.actors.capabilities.capability import (
     NoArguments,
 )
 from fieldhand.actors.capabilities.door import Door
-from fieldhand.actors.copilot.applying import TIMEOUT, Applied
+from fieldhand.actors.copilot.applying import TIMEOUT, Applied, Choices
 from fieldhand.actors.copilot.applying_check import Verification, invoke_as
 from fieldhand.actors.copilot.knowledge import Knowledge
-from fieldhand.actors.copilot.task_inputs import CAPTURE, MOST_INLINE_BYTES, Payload
+from fieldhand.actors.copilot.task_inputs import CAPTURE, DOCUMENT, MOST_INLINE_BYTES, Payload
 from fieldhand.actors.copilot.task_store import Skill, Task, TaskResult, TaskState, Validation
 from fieldhand.actors.copilot.tasks import (
     Cancel,
@@ -37,7 +38,6 @@ from fieldhand.actors.kernel.message import ActorError, Request
 from fieldhand.actors.kernel.supervisor import Cell, Supervisor
 from fieldhand.config.errors import quote
 from fieldhand.config.gateway import Copilot
-from fieldhand.knowledge.production.target import Target
 from fieldhand.knowledge.proposal import Proposal, ProposedPoint
 from fieldhand.protocols.ean.messages import Code, Token
 
@@ -50,11 +50,11 @@ class Waiting(Struct, kw_only=True):
     wait_timeout_sec: Annotated[float, Meta(ge=0, le=3600)] | None = None
 
 
-class ReverseArguments(Waiting, kw_only=True):
+class TaskArguments(Waiting, kw_only=True):
     payload: Payload
 
 
-class CreateArguments(ReverseArguments, kw_only=True):
+class CreateArguments(TaskArguments, kw_only=True):
     skill: Skill = "protocol-reverse"
 
 
@@ -62,11 +62,10 @@ class TaskId(Waiting, kw_only=True):
     task_id: Token
 
 
-class Confirmation(Target, kw_only=True, forbid_unknown_fields=True):
+class Confirmation(Choices, kw_only=True, forbid_unknown_fields=True):
     proposal: Annotated[
         Proposal | None, Meta(description="As a person edited it; by default the task's own")
     ] = None
-    dry_run: bool = False
 
 
 class ApplyTaskArguments(Confirmation, kw_only=True):
@@ -122,10 +121,10 @@ def _view(task: Task, result: bytes | None = None, *, waited: bool = False) -> T
     )
     view.filename, view.revision = task.filename, task.revision
     if result:
-        found = json.decode(result, type=TaskResult)
+        # The view's types are for its schema. The JSON of these parts goes out as it is.
+        found = cast(Any, json.decode(result, type=TaskResult))
         view.deliverables, view.validation = found.proposal, found.validation
-        view.points = [point for point in found.proposal.points if point.is_ticked]
-        view.candidates = [point for point in found.proposal.points if not point.is_ticked]
+        view.points, view.candidates = found.points, found.candidates
     return view
 
 
@@ -192,10 +191,19 @@ class CopilotTasks:
             declare(
                 "protocol_reverse",
                 "Propose points from a capture and displayed values.",
-                ReverseArguments,
+                TaskArguments,
                 TaskView,
-                self._create,
+                partial(self._start, "protocol-reverse"),
                 **reverse,
+            ),
+            declare(
+                "doc_parse",
+                "Propose points from a register table or a tag export.",
+                TaskArguments,
+                TaskView,
+                partial(self._start, "doc-parse"),
+                aliases=("ai_doc_parse",),
+                driver_command="AI.doc_parse",
             ),
             declare(
                 "create_task",
@@ -253,16 +261,21 @@ class CopilotTasks:
             raise CapabilityError(Code.UNKNOWN_DEVICE, f"no task {quote(task_id)}")
         return found
 
-    async def _create(self, call: Call, arguments: ReverseArguments) -> TaskView:
-        skill, payload = (
-            arguments.skill if isinstance(arguments, CreateArguments) else "protocol-reverse",
-            arguments.payload,
-        )
-        files = payload.files() | self._uploads.get(payload.upload_id or "", {})
-        if bool(payload.points) == (CAPTURE in files) or (payload.points and skill == "protocol-reverse"):
-            other = "" if skill == "protocol-reverse" else ", or else candidate `points`"
+    async def _create(self, call: Call, arguments: CreateArguments) -> TaskView:
+        return await self._start(arguments.skill, call, arguments)
+
+    async def _start(self, skill: Skill, call: Call, arguments: TaskArguments) -> TaskView:
+        payload, content = arguments.payload, DOCUMENT if skill == "doc-parse" else CAPTURE
+        files = payload.files(content) | self._uploads.get(payload.upload_id or "", {})
+        takes_points = skill in ("config-gen", "point-gen")
+        if bool(payload.points) == (content in files) or (payload.points and not takes_points):
+            other = ", or else candidate `points`" if takes_points else ""
             raise BadRequest(
-                f"send the capture as `content_base64` or `content`{other}; no file on the box is read"
+                f"send the {content} as `content_base64` or `content`{other}; no file on the box is read"
+            )
+        if {CAPTURE, DOCUMENT} <= files.keys():
+            raise BadRequest(
+                "a task takes a capture or a document; for both, use `fieldhand reverse --document`"
             )
         task, _ = await self._ask(Create(skill, call.caller.id, payload, files))
         return await self._get(
@@ -308,7 +321,7 @@ class CopilotTasks:
                 self._being_applied = None
         if arguments.dry_run:
             return AppliedTask(_view(task), applied, None)
-        request = {"proposal": proposal, "devices": applied.devices}
+        request = {"proposal": proposal, "devices": applied.devices, "answers": arguments.answers}
         checked = await invoke_as(self._door, call, "copilot.verify", request, call.deadline - _TIME_TO_REPLY)
         verification = json.decode(checked.values, type=Verification) if checked.success else None
         task, _ = await self._ask(
@@ -316,7 +329,9 @@ class CopilotTasks:
         )
         return AppliedTask(_view(task), applied, verification)
 
-    async def _change(self, call: Call, arguments: ApplyTaskArguments) -> tuple[Task, Proposal, Applied]:
+    async def _change(
+        self, call: Call, arguments: ApplyTaskArguments
+    ) -> tuple[Task, Proposal | Raw, Applied]:
         task, result = await self._own(call, arguments.task_id)
         if task.state != "waiting_confirm" or not result:
             raise BadRequest(f"the task is {task.state}, and only one that is waiting_confirm can be applied")

@@ -13,7 +13,8 @@ from fieldhand.protocols.ean.messages import Json, Token
 MOST_INLINE_BYTES = 16 << 20
 MOST_UPLOAD_BYTES = 256 << 20
 FREE_SPACE_RESERVE = 64 << 20
-CAPTURE, OBSERVATIONS, PAYLOAD = "capture", "observations", "payload.json"
+CAPTURE, DOCUMENT, OBSERVATIONS, PAYLOAD = "capture", "document", "observations", "payload.json"
+Answers = Annotated[dict[Token, Token], Meta(max_length=256, description="An answer's id by its question's")]
 
 
 class Observation(Struct, omit_defaults=True):
@@ -29,19 +30,20 @@ class Payload(Struct, omit_defaults=True):
         None
     )
     description: Annotated[str, Meta(max_length=4096)] | None = None
-    content_base64: Annotated[bytes | None, Meta(description="The capture")] = None
-    content: Annotated[str | None, Meta(description="A serial log, as text")] = None
+    content_base64: Annotated[bytes | None, Meta(description="The capture, or the document")] = None
+    content: Annotated[str | None, Meta(description="A serial log or a table, as text")] = None
     observations: Annotated[list[Observation], Meta(max_length=100_000)] | None = None
-    observations_base64: Annotated[bytes | None, Meta(description="A CSV file or a spreadsheet")] = None
+    observations_base64: Annotated[bytes | None, Meta(description="CSV, a spreadsheet or a photo")] = None
+    answers: Answers | None = None
     # For config-gen and point-gen, in place of a capture: points as in a configuration, and their device.
     # The points stay unparsed until they reach the AI host, where memory is capped.
     points: Annotated[list[Json], Meta(max_length=20_000)] | None = None
     connection: dict[Token, Token | int] | None = None
     upload_id: Annotated[Token | None, Meta(description="Set by the HTTP API for uploaded files")] = None
 
-    def files(self) -> dict[str, BinaryIO]:
-        capture = self.content_base64 or (self.content or "").encode()
-        given = {CAPTURE: capture, OBSERVATIONS: self.observations_base64}
+    def files(self, content_name: str) -> dict[str, BinaryIO]:
+        content = self.content_base64 or (self.content or "").encode()
+        given = {content_name: content, OBSERVATIONS: self.observations_base64}
         return {name: BytesIO(data) for name, data in given.items() if data}
 
 

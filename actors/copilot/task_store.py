@@ -5,14 +5,14 @@ import zlib
 from pathlib import Path
 from typing import Literal
 
-from msgspec import Struct, msgpack
+from msgspec import Raw, Struct, msgpack
 
 from fieldhand.actors.storage.store import Damaged, Store
 from fieldhand.knowledge.production.findings import Finding
-from fieldhand.knowledge.proposal import Proposal
 
 FORMAT = 1
-Skill = Literal["protocol-reverse", "config-gen", "point-gen"]
+LARGEST_PROPOSAL = 8 << 20
+Skill = Literal["protocol-reverse", "doc-parse", "config-gen", "point-gen"]
 TaskState = Literal[
     "pending", "queued", "processing", "waiting_model", "validating",
     "waiting_confirm", "applied", "failed", "cancelled"
@@ -44,8 +44,13 @@ class Validation(Struct):
 
 
 class TaskResult(Struct):
-    proposal: Proposal
-    validation: Validation
+    """Each part is JSON as the AI host wrote it. The core passes it on, and has no memory to decode it."""
+
+    proposal: Raw
+    validation: Raw
+    # The ticked points, and the others.
+    points: Raw = Raw(b"[]")
+    candidates: Raw = Raw(b"[]")
 
 
 class Counters(Struct):

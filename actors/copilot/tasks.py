@@ -221,27 +221,36 @@ class Tasks(BlockingActor[TasksMessage]):
 
     async def _ask_host(self, task: Task) -> Outcome:
         await self._move(task, "processing")
+        outcome = await self._attempt(task, with_ocr=False)
+        if outcome.needs_ocr:
+            # The larger cap is for this task alone.
+            await self._stop_host()
+            outcome = await self._attempt(task, with_ocr=True)
+            outcome.spoils_host = True
+        return outcome
+
+    async def _attempt(self, task: Task, *, with_ocr: bool) -> Outcome:
         settings, self._host_too_large = self._settings(), False
-        job = Job(task.id, task.skill, str(self._store.inputs_of(task.id)), await self._knowledge())
+        setting, memory = ("ocr_memory", settings.ocr_memory) if with_ocr else ("memory", settings.memory)
+        job = Job(task.id, task.skill, str(self._store.inputs_of(task.id)), await self._knowledge(), with_ocr)
         try:
             async with asyncio.timeout(LONGEST_TASK):
-                outcome = await self._start_host(settings).ask(job)
+                outcome = await self._start_host(Caps(settings.cpu_percent, memory)).ask(job)
         except TimeoutError:
             return Outcome(f"it took more than {LONGEST_TASK / 60:.0f} minutes", spoils_host=True)
         except ActorError:
             outcome = Outcome("the AI host died", spoils_host=True, out_of_memory=self._host_too_large)
         if outcome.out_of_memory:
             outcome.message = (
-                f"it needs more than {settings.memory >> 20} MB; raise copilot.memory, or use less input"
+                f"it needs more than {memory >> 20} MB; raise copilot.{setting}, or use less input"
             )
         return outcome
 
-    def _start_host(self, settings: Copilot) -> Cell[Message]:
+    def _start_host(self, caps: Caps) -> Cell[Message]:
         def too_large() -> None:
             self._host_too_large = True
 
         def create() -> ConfinedProcess:
-            caps = Caps(settings.cpu_percent, settings.memory)
             return ConfinedProcess(Worker, _HostParent(self._progress), caps, too_large)
 
         self._host = self._host or self.children.spawn("ai-host", create)

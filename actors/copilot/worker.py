@@ -2,11 +2,13 @@
 
 import asyncio
 import logging
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
 
+from fieldhand.actors.copilot.ocr_gate import NeedsOcr, without_ocr
 from fieldhand.actors.copilot.task_store import Skill
 from fieldhand.actors.kernel.actor import Later
 from fieldhand.actors.kernel.blocking import BlockingActor
@@ -27,6 +29,7 @@ class Outcome(Struct):
     out_of_memory: bool = False
     # The next task should get a new process.
     spoils_host: bool = False
+    needs_ocr: bool = False
 
 
 class Job(Request[Outcome]):
@@ -35,6 +38,7 @@ class Job(Request[Outcome]):
     inputs: str
     # The knowledge base's export.
     knowledge: bytes
+    may_use_ocr: bool
 
 
 class Progress(Message):
@@ -68,7 +72,10 @@ class Worker(BlockingActor[Job]):
         try:
             from fieldhand.actors.copilot.skills import run_skill
 
-            return Outcome(*run_skill(job.skill, Path(job.inputs), job.knowledge, progress))
+            with nullcontext() if job.may_use_ocr else without_ocr():
+                return Outcome(*run_skill(job.skill, Path(job.inputs), job.knowledge, progress))
+        except NeedsOcr:
+            return Outcome("it needs OCR", needs_ocr=True)
         except (Invalid, ConfigError, MissingExtra) as error:
             return Outcome(str(error).replace(f"{job.inputs}/", ""))
         except MemoryError:

@@ -20,7 +20,13 @@ from fieldhand.actors.copilot.task_capabilities import (
     Usage,
     Waiting,
 )
-from fieldhand.actors.copilot.task_inputs import CAPTURE, MOST_INLINE_BYTES, MOST_UPLOAD_BYTES, OBSERVATIONS
+from fieldhand.actors.copilot.task_inputs import (
+    CAPTURE,
+    DOCUMENT,
+    MOST_INLINE_BYTES,
+    MOST_UPLOAD_BYTES,
+    OBSERVATIONS,
+)
 from fieldhand.config import scalars
 from fieldhand.config.errors import quote
 from fieldhand.protocols.ean.messages import Code
@@ -38,7 +44,7 @@ from fieldhand.ui_api.api.routing import (
 
 MOST_UPLOADS_AT_ONCE = 2
 UPLOAD_WITHIN = 900.0
-_FILE_FIELDS = {"capture": CAPTURE, "file": CAPTURE, "observations": OBSERVATIONS}
+_FILE_FIELDS = {"capture": CAPTURE, "file": CAPTURE, "document": DOCUMENT, "observations": OBSERVATIONS}
 
 
 def copilot_endpoints(door: Door, tasks: CopilotTasks) -> list[Endpoint]:
@@ -70,7 +76,7 @@ def copilot_endpoints(door: Door, tasks: CopilotTasks) -> list[Endpoint]:
                     task = await decoded_values_of(door, caller, "ai.create_task", arguments)
         except (TimeoutError, ClientDisconnect):
             raise HttpError(408, "the upload did not arrive") from None
-        except ValueError as error:
+        except (ValueError, msgspec.DecodeError) as error:
             raise HttpError(400, f"bad form: {error}") from None
         # Waiting holds neither the upload's files nor its turn.
         return await view(caller, "ai.get_task", {"task_id": task["task_id"], "wait": wait}, 202)
@@ -115,7 +121,7 @@ def copilot_endpoints(door: Door, tasks: CopilotTasks) -> list[Endpoint]:
 
 def _split(form: dict[str, UploadFile | str]) -> tuple[dict[str, BinaryIO], dict[str, Any]]:
     files: dict[str, BinaryIO] = {}
-    payload: dict[str, str] = {}
+    payload: dict[str, Any] = {}
     arguments: dict[str, Any] = {"payload": payload}
     for name, value in form.items():
         if name in _FILE_FIELDS:
@@ -124,15 +130,22 @@ def _split(form: dict[str, UploadFile | str]) -> tuple[dict[str, BinaryIO], dict
             if not (value.size or value.filename):  # a browser's field with no file chosen
                 continue
             files[_FILE_FIELDS[name]] = value.file
-            if _FILE_FIELDS[name] == CAPTURE:
+            if _FILE_FIELDS[name] != OBSERVATIONS:
                 payload["filename"] = (value.filename or "")[:256]
         elif isinstance(value, str) and name in ("protocol_id", "description"):
             payload[name] = value
+        elif isinstance(value, str) and name == "answers":
+            payload[name] = msgspec.json.decode(value, type=dict[str, str])
         elif isinstance(value, str) and name in ("skill", "wait"):
             arguments[name] = scalars.boolean(value) if name == "wait" else value
         else:
             known = (
-                "the files capture and observations, and the texts skill, protocol_id, description and wait"
+                "the files capture, document and observations, "
+                "and the texts skill, protocol_id, description, answers and wait"
             )
             raise ValueError(f"{quote(name)} is not one of {known}")
+    if arguments.get("skill") == "doc-parse" and "file" in form and CAPTURE in files:
+        files.setdefault(DOCUMENT, files.pop(CAPTURE))
+    if DOCUMENT in files:
+        arguments.setdefault("skill", "doc-parse")
     return files, arguments
