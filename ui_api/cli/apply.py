@@ -4,21 +4,25 @@ import argparse
 import shlex
 import sys
 from contextlib import nullcontext, redirect_stdout
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
 from fieldhand.config.errors import Invalid, quote, suggest
+from fieldhand.knowledge.documents.answers import answer
 from fieldhand.knowledge.production.editing import confirmed_part
 from fieldhand.knowledge.production.files import read_proposal
 from fieldhand.knowledge.production.findings import Finding, Findings
+from fieldhand.knowledge.production.questions import check_questions, hold_back
 from fieldhand.knowledge.production.simulation import recorded_at, source_of
 from fieldhand.knowledge.production.target import Target
 from fieldhand.knowledge.production.validator import validate
 from fieldhand.knowledge.production.wording import shown
 from fieldhand.knowledge.proposal import Proposal
 from fieldhand.ui_api.cli.output import cell, print_json, print_table
+from fieldhand.ui_api.cli.questions import ask_questions, try_test_reads
 from fieldhand.ui_api.cli.remote import add_daemon_arguments, connect, exit_code, seconds
 from fieldhand.ui_api.cli.ticking import Quit, Ticking, agrees
 
@@ -28,7 +32,7 @@ _BLOCKED, _NOT_CONFIRMED = 2, 1
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("proposal", type=Path, metavar="PROPOSAL", help="what `reverse --json` printed")
+    parser.add_argument("proposal", type=Path, metavar="PROPOSAL", help="what `reverse` or `parse` saved")
     where = parser.add_argument_group("where the device is now (default: where it was recorded)")
     where.add_argument("--host")
     where.add_argument("--port", type=int, help="the host's TCP port")
@@ -44,6 +48,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--only", action="append", metavar="DEVICE", help="this device, or those recorded at HOST:PORT"
     )
     parser.add_argument("--model", help="the device's model, which names its template and its known map")
+    parser.add_argument(
+        "--answer",
+        action="append",
+        default=[],
+        metavar="QUESTION=ANSWER",
+        help="for a document's open question",
+    )
+    parser.add_argument("--test-reads", action="store_true", help="let a few reads settle open questions")
     parser.add_argument("--yes", action="store_true", help="apply what is ticked, and ask nothing")
     parser.add_argument("--dry-run", action="store_true", help="check it and show the difference only")
     add_daemon_arguments(parser)
@@ -52,7 +64,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     """Exits 1 if the person declines, or if it is applied and the live values do not bear it out."""
     proposal, target = read_proposal(arguments.proposal), _target(arguments)
+    _take_answers(proposal, arguments.answer)
     _keep_only(proposal, arguments.only)
+    if arguments.test_reads and arguments.dry_run:
+        raise Invalid("--dry-run opens no link, and --test-reads would; give one or the other")
+    if arguments.test_reads and (objection := Target(**target).against_test_reads()):
+        raise Invalid(objection)
     if not (arguments.yes or arguments.dry_run or sys.stdin.isatty()):
         raise Invalid("there is no terminal to confirm on; look with --dry-run, and then give --yes")
     application = _Application(arguments, proposal, target)
@@ -77,6 +94,15 @@ def _target(arguments: argparse.Namespace) -> Json:
     return target
 
 
+def _take_answers(proposal: Proposal, given: list[str]) -> None:
+    check_questions(proposal)
+    for text in given:
+        question, sign, chosen = text.partition("=")
+        if not sign:
+            raise Invalid(f"--answer: write QUESTION=ANSWER, and not {quote(text)}")
+        answer(proposal, question.strip(), chosen.strip())
+
+
 def _keep_only(proposal: Proposal, wanted: list[str] | None) -> None:
     """Each is a device's name, or the address at which a server's devices were recorded."""
     if not wanted:
@@ -86,8 +112,10 @@ def _keep_only(proposal: Proposal, wanted: list[str] | None) -> None:
     for name in wanted:
         if name not in known:
             raise Invalid(f"--only: the proposal has no device {quote(name)}; {suggest(name, known)}")
+    kept = {name for name, place in places.items() if name in wanted or place in wanted}
+    proposal.questions = [question for question in proposal.questions if question.channel in kept]
     for point in proposal.points:
-        if point.channel not in wanted and places.get(point.channel) not in wanted:
+        if point.channel not in kept:
             point.ticked = False
 
 
@@ -100,6 +128,7 @@ class _Application:
         self.result: Json = {}
 
     def run(self) -> int:
+        self._settle_questions()
         ticking = Ticking(self._proposal)
         if self._asks:
             ticking.introduce()
@@ -112,6 +141,14 @@ class _Application:
         if self.result["document"] and (code := self._confirm_and_apply()):
             return code
         return self._verify()
+
+    def _settle_questions(self) -> None:
+        if self._asks or self._arguments.test_reads:
+            invoke = partial(self._daemon.invoke, "copilot.test_reads", timeout=_TIMEOUT)
+            try_test_reads(self._proposal, Target(**self._target), invoke, agreed=self._arguments.test_reads)
+        if self._asks:
+            ask_questions(self._proposal)
+        hold_back(self._proposal)
 
     def _preview(self) -> int:
         """The gateway is sent only what is ticked, so places in the file are named by checking it here."""
@@ -156,6 +193,8 @@ class _Application:
 
     def _invoke(self, *, dry_run: bool) -> Json:
         request = self._target | {"proposal": self._confirmed(), "dry_run": dry_run}
+        if not dry_run:  # the "yes" was to the difference from this revision
+            request["expected_revision"] = self.result["planned_on"]
         response = self._daemon.invoke("copilot.apply", request, timeout=_TIMEOUT)
         self.result = response["result"].get("values") or {}
         return response
