@@ -156,4 +156,6 @@ def _short(text: str) -> str:
 def _spell(source: Origin | None) -> str:
     if source is None:
         return ""
-    return ", ".join(filter(None, (source.sheet, source.page and f"page {source.page}", f"row {source.row}")))
+    return ", ".join(
+        filter(None, (source.sheet, f"page {source.page}" if source.page else "", f"row {source.row}"))
+    )

@@ -11,8 +11,10 @@ _NUMBER = r"(?:0x ?|16#|\$|&h|#)?[0-9a-f]{1,8}(?: ?h(?:ex)?)?"
 _PREFIXES: dict[str, Table] = {"hr": "holding", "mw": "holding", "holding": "holding", "ir": "input"}
 _PREFIXES |= {"input": "input", "coil": "coil", "discrete": "discrete"}
 _ADDRESS = re.compile(
-    rf"(?:%?(?P<prefix>{'|'.join(_PREFIXES)})[ :]*|(?P<digit>[134])x[ :]?)?(?P<first>{_NUMBER})"
-    rf"(?:(?: ?(?:[.:,/]? ?bit ?|[.:])|\.b)(?P<bit>\d\d?)(?: ?[-~] ?(?P<last_bit>\d\d?))?|[_ ](?P<half>hi|lo|[hl](?<=_.))"
+    rf"(?:%?(?P<prefix>{'|'.join(_PREFIXES)})(?: reg\w*| input)?[ :]*|(?P<digit>[134])x[ :]?)?"
+    rf"(?P<first>{_NUMBER})"
+    r"(?:(?: ?(?:[.:,/]? ?bit ?|[.:])|\.b)(?P<bit>\d\d?)(?: ?[-~] ?(?P<last_bit>\d\d?))?"
+    r"|[_ ](?P<half>hi|lo|[hl](?<=_.))"
     rf"|(?P<more>(?: ?(?:[-~]+|\.\.+|to|bis|至|到|[,/&+、; ]) ?{_NUMBER})*))"
 )
 _PARTS = re.compile(r"(0x ?|16#|\$|&h|#)?([0-9a-f]+)( ?h)?")
@@ -38,7 +40,7 @@ class Printed(NamedTuple):
         return self._value(self.digits, radix)
 
     def registers(self, radix: int) -> int | None:
-        """How many it spans, if it is a range that runs upwards. `40010-11` leaves out what stays the same."""
+        """How many it spans, if it is a rising range. `40010-11` leaves out what stays the same."""
         if not self.last:
             return None
         first = self.number(radix)

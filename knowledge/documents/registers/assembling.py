@@ -1,4 +1,4 @@
-"""From a table's rows to its values: rows that share a value are joined, and rows of many values are split."""
+"""From a table's rows to its values: rows that share a value are joined, and rows of many are split."""
 
 import re
 from collections import Counter
@@ -12,9 +12,11 @@ from fieldhand.knowledge.documents.registers.listings import Line, Listing
 from fieldhand.knowledge.documents.registers.locating import Place
 from fieldhand.knowledge.documents.registers.repeats import Gap, fill_gaps
 from fieldhand.knowledge.documents.registers.row_scale import Cells
+from fieldhand.knowledge.documents.registers.scales import read_states
 from fieldhand.knowledge.documents.registers.vocabulary import WORDS, any_of, fold
 from fieldhand.knowledge.proposal import SkippedRow
 
+MOST_POINTS = 100_000
 _MOST_ELEMENTS = 256
 _MOST_STRING_REGISTERS = 123
 _ELLIPSIS = re.compile(r"\.{2,}|[⋮~]")
@@ -26,7 +28,7 @@ _RESERVED = re.compile(
 def assemble(
     listing: Listing, places: list[Place | None], skipped: list[SkippedRow], *, has_floats: bool
 ) -> list[Entry]:
-    """Each has its datatype and width. Adds to `skipped`. `has_floats` is whether the prose speaks of floats."""
+    """Each has its datatype and width. Adds to `skipped`. `has_floats` is what the prose says."""
     entries, gaps = _read_rows(listing, places, skipped)
     entries = join_halves(entries)
     _widen_by_steps(entries, has_floats=has_floats)
@@ -37,7 +39,7 @@ def assemble(
         elif reason := _settle_type(entry, values[-1] if values else None):
             skipped.append(entry.line.skipped(reason))
         else:
-            values += _elements(entry)
+            values += _elements(entry) if len(values) <= MOST_POINTS else [entry]
     return fill_gaps(values, gaps, skipped)
 
 
@@ -89,6 +91,7 @@ def _continues(first: Entry, entry: Entry) -> bool:
     registers = first.registers or (bits or (32 if kind == "float" else 16)) // 16
     if entry.number == first.number and entry.line.table == first.line.table:
         first.notes += (note for note in entry.notes if note not in first.notes and len(first.notes) < 64)
+        first.states = read_states("; ".join(first.notes)) or first.states
         return True
     return 0 < entry.number - first.number < registers and not WORDS["low_half"].search(
         fold(" ".join(first.notes))
@@ -164,7 +167,7 @@ def _settle_bits(entry: Entry, bits: range, before: Entry | None) -> str:
 
 
 def _elements(entry: Entry) -> list[Entry]:
-    count = (entry.registers or 0) // entry.width or (entry.type and entry.type.count) or 1
+    count = (entry.registers or 0) // entry.width or (entry.type and entry.type.length) or 1
     if count <= 1 or entry.datatype == "string" or entry.bits:
         return [entry]
     if count > _MOST_ELEMENTS or (entry.type is None and not entry.scaling.unit):

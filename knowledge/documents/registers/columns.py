@@ -70,15 +70,15 @@ def header_role(label: str) -> str:
 
 def is_header(row: Row, *, is_first: bool) -> bool:
     """A header that names no address counts only before any other, since a row of words can look like one."""
-    if any(cell[:1].isdecimal() and read_addresses(cell) for cell in row.cells):
+    if any(
+        (cell[:1].isdecimal() or cell[3:][-1:].isdecimal()) and read_addresses(cell) for cell in row.cells
+    ):
         return False
     roles = [header_role(cell) for cell in row.cells if cell.strip()]
     known = set(roles) - {""}
     if known.intersection(ADDRESS_ROLES):
-        return (
-            (len(known) >= 2
-            and roles.count("") <= len(roles) * 0.6)
-            or (is_first and len(set(row.cells) - {""}) > 1 and all(len(cell) < 40 for cell in row.cells))
+        return (len(known) >= 2 and roles.count("") <= len(roles) * 0.6) or (
+            is_first and len(set(row.cells) - {""}) > 1 and all(len(cell) < 40 for cell in row.cells)
         )
     if not is_first:
         return (
@@ -197,7 +197,7 @@ def _role(hinted: str, cells: list[str], rows: int) -> str:
 
 
 def _choose_name(roles: list[str], cells: list[list[str]]) -> bool:
-    """Leaves one column as the name. A column that repeats a few words groups the rows, whatever its header."""
+    """Leaves one column as the name. One that repeats a few words groups the rows, whatever its header."""
     variety = {c: len(set(cells[c])) for role in TEXT_ROLES for c, its in enumerate(roles) if its == role}
     rows = max(map(len, cells))
     if not variety or (most := max(variety.values())) < min(3, rows / 2):

@@ -17,18 +17,25 @@ from fieldhand.protocols.modbus.address import Table
 
 READ_FUNCTIONS: dict[int, Table] = {3: "holding", 4: "input", 1: "coil", 2: "discrete"}
 # 10 is function 16 in hex.
-_FUNCTIONS = READ_FUNCTIONS | dict.fromkeys((6, 16, 10, 23), cast(Table, "holding"))
-_FUNCTIONS |= dict.fromkeys((5, 15), cast(Table, "coil"))
+_WRITE_FUNCTIONS: dict[int, Table] = {
+    6: "holding",
+    16: "holding",
+    10: "holding",
+    23: "holding",
+    5: "coil",
+    15: "coil",
+}
 _CODE = r"(?<![\d.])(?:0x)?\d\d?h?(?![\d]|\.\d)"
 _CODES = rf"{_CODE}(?: ?(?:[,/、&+]|and|or|und|oder|或|和) ?(?:fc ?)?{_CODE})*"
 _NAMED_CODES = re.compile(
-    rf"{any_of('function')}[ :=(为是]*(?P<after>{_CODES})(?!(?: \d)? ?(?:byte|字节))|(?P<before>{_CODES}) ?(?:功能码|命令)"
+    rf"{any_of('function')}[ :=(为是]*(?P<after>{_CODES})(?!(?: \d)? ?(?:byte|字节))"
+    rf"|(?P<before>{_CODES}) ?(?:功能码|命令)"
 )
 _BITS = re.compile(r"(?<![\d\[*x])(8|16|32|48|64)(?![\d\]])")
 _SIZED = re.compile(r"(\d) ?-?(?:(bytes?|字节)|words?|reg)")
 _COUNT = re.compile(r"[\[(*x] ?(\d{1,3})(?!\d| ?-?bit)|^(\d{1,3}) ?[*x]")
 _ORDER = re.compile(r"\b(ab ?cd|cd ?ab|ba ?dc|dc ?ba)\b")
-_SWAPPED = re.compile(r"swap|inverse|reverse|lsw|low word")
+_SWAPPED = re.compile(r"swap|\bsw$|inverse|reverse|lsw|low word")
 _ACCESS_APART = re.compile(r"^([^/ ]+(?:/w)?)[/ ]|\(([^()]+)\)")
 
 
@@ -37,7 +44,7 @@ class Type(NamedTuple):
     kind: str
     bits: int | None = None
     # The elements of an array, or a string's length.
-    count: int | None = None
+    length: int | None = None
 
 
 @lru_cache(maxsize=4096)
@@ -47,7 +54,7 @@ def read_type(cell: str) -> Type | None:
         return None
     if kind == "string":
         length = re.search(r"\d{1,3}", re.sub("utf-?8", "", text))
-        return Type(kind, count=int(length[0]) if length else None)
+        return Type(kind, length=int(length[0]) if length else None)
     if match := _BITS.search(text):
         bits = int(match[1])
     elif match := _SIZED.search(text):
@@ -81,7 +88,7 @@ def read_order(cell: str) -> str | None:
 
 @lru_cache(maxsize=1024)
 def read_access(cell: str) -> str | None:
-    text = fold(cell).rstrip("*")
+    text = fold(cell).rstrip("*.")
     return next((access for access, pattern in ACCESS.items() if pattern.fullmatch(text)), None)
 
 
@@ -111,5 +118,5 @@ def read_function(cell: str) -> Table | None:
 
 def _tables_of_codes(text: str) -> list[Table]:
     codes = {int(code.removeprefix("0x").rstrip("h")) for code in re.findall(_CODE, text)}
-    known = READ_FUNCTIONS if codes & READ_FUNCTIONS.keys() else _FUNCTIONS
+    known = READ_FUNCTIONS if codes & READ_FUNCTIONS.keys() else _WRITE_FUNCTIONS
     return [table for code, table in known.items() if code in codes]

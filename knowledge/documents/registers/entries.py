@@ -79,13 +79,13 @@ class RowReader:
         return cells
 
     def _calibrated_size(self, placed: list[tuple[Cells, Place]]) -> int:
-        """The bits in 1 of the length column. The types and the addresses' steps are surer than its header."""
+        """The bits in 1 of the length column. Types and address steps are surer than its header."""
         if not (columns := self._columns.of("size")):
             return 16
         votes: Counter[float] = Counter()
         for (cells, place), (_, after) in pairwise([*placed[:500], *placed[-1:]]):
             if (size := _SIZE.match(fold(cells.get("size", [""])[0]))) and (count := int(size[1])):
-                if (kind := _type_of(cells)) and kind.bits and kind.bits > 8 and not kind.count:
+                if (kind := _type_of(cells)) and kind.bits and kind.bits > 8 and not kind.length:
                     votes[kind.bits / count] += 1
                 votes[16 * (after.number - place.number) / count] += 1
         said = 8 if WORDS["bytes"].search(fold(self._columns.labels[columns[0]])) else 16
@@ -97,11 +97,11 @@ class RowReader:
             return bits, ""
         for role in ("address", "type", "size", *TEXT_ROLES):
             for cell in cells.get(role, ()):
-                if cell[0] in "bB" and (
-                    role in ("address", "name") or "address" not in cells or len(cell) < 12
-                ):
-                    if (found := labelled_bits(cell)) and (role != "type" or found[0].start not in (16, 32)):
-                        return found
+                found = labelled_bits(cell) if cell[0] in "bB" else None
+                # A remark on a whole word may mention one of its bits, and `Bit16` is also a type.
+                is_own = role in ("address", "name") or "address" not in cells or len(cell) < 12
+                if found and is_own and (role != "type" or found[0].start not in (16, 32)):
+                    return found
         return None
 
     def read(self, line: Line, cells: Cells, place: Place) -> Entry:
@@ -115,8 +115,10 @@ class RowReader:
         said = fold(" ".join([name, *notes, *cells.get("type", ())]))
         doubts = [place.doubt] if place.doubt else []
         kind = _type_of(cells)
-        if kind is None and WORDS["text"].search(fold(" ".join([*notes, *cells.get("unit", ())]))):
-            kind = Type("string")
+        if "type" not in cells and (
+            named_type := WORDS["type"].search(f"{said} {fold(cells.get('unit', [''])[0])}")
+        ):
+            kind = read_type(named_type[0])
         elif kind is None and "type" in cells:
             doubts.append(f"its type {one_line(cells['type'][0])!r} is not known")
         if line.row.legibility < _LEGIBLE:

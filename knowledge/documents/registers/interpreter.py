@@ -4,7 +4,7 @@ from pathlib import PurePath
 
 from fieldhand.config.errors import Invalid
 from fieldhand.knowledge.documents.content import Content
-from fieldhand.knowledge.documents.registers.assembling import assemble
+from fieldhand.knowledge.documents.registers.assembling import MOST_POINTS, assemble
 from fieldhand.knowledge.documents.registers.listings import Survey
 from fieldhand.knowledge.documents.registers.locating import locate
 from fieldhand.knowledge.documents.registers.numbering import FROM_0, FROM_1, has_references, numberings
@@ -12,8 +12,6 @@ from fieldhand.knowledge.documents.registers.proposing import Proposer, Reading,
 from fieldhand.knowledge.documents.registers.prose import Prose
 from fieldhand.knowledge.documents.registers.word_order import word_order
 from fieldhand.knowledge.proposal import DriverParameters, Proposal, ProtocolModel
-
-_MOST_POINTS = 100_000
 
 
 def read_registers(content: Content, name: str) -> Proposal:
@@ -32,8 +30,7 @@ def read_registers(content: Content, name: str) -> Proposal:
     for reading in readings:
         proposer.add(reading)
     protocol, port = ("modbus-rtu", 0) if prose.is_serial else ("modbus-tcp", 502)
-    sheets = {block.sheet: 0 for block in content.blocks}
-    sheets = {sheet: index for index, sheet in enumerate(sheets)}
+    sheets = {block.sheet: index for index, block in enumerate(content.blocks)}
     return Proposal(
         ProtocolModel(protocol, 0.9),
         [DriverParameters(channel, protocol, {"ip": "", "port": port, "slave_id": 1})],
@@ -52,8 +49,8 @@ def _readings(survey: Survey, prose: Prose, name: str) -> list[Reading]:
         places = locate(listing)
         if entries := assemble(listing, places.places, survey.skipped, has_floats=prose.has_floats):
             tables.append((entries, places))
-        if (total := total + len(entries)) > _MOST_POINTS:
-            raise Invalid(f"{name}: it has over {_MOST_POINTS:,} points; split it")
+        if (total := total + len(entries)) > MOST_POINTS:
+            raise Invalid(f"{name}: it has over {MOST_POINTS:,} points; split it")
     refers = any(has_references(entries) for entries, _ in tables)
     readings = [
         Reading(entries, *numberings(entries, places, prose, beside_references=refers))

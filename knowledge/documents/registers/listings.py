@@ -17,7 +17,7 @@ from fieldhand.knowledge.documents.registers.columns import (
     is_second_level,
 )
 from fieldhand.knowledge.documents.registers.datatypes import tables_named
-from fieldhand.knowledge.documents.registers.vocabulary import one_line
+from fieldhand.knowledge.documents.registers.vocabulary import WORDS, one_line
 from fieldhand.knowledge.proposal import Origin, SkippedRow
 from fieldhand.protocols.modbus.address import Table
 
@@ -124,7 +124,7 @@ class Survey:
             last.lines.append(Line(row, Origin(row.number, block.sheet, block.page), self._table))
 
     def _heed(self, heading: str) -> None:
-        if tables := tables_named(heading):
+        if (tables := tables_named(heading)) and not WORDS["cross_reference"].search(heading.lower()):
             # A table that is read with 03 or 04 alike is read with 03.
             is_clear = len(tables) == 1 or (set(tables) == {"holding", "input"} and len(heading) < 60)
             self._table = ("holding" if len(tables) > 1 else tables[0]) if is_clear else None

@@ -105,8 +105,8 @@ def locate(listing: Listing) -> Places:
     if WORDS["wire"].search(main.label):
         wire = wire or "the header calls them wire addresses"
     is_padded = any(len(cell.digits) == 4 and cell.digits[0] == "0" for cell in main.filled)
-    reference = "the header calls them references" if WORDS["reference"].search(main.label) else ""
-    return Places(places, radix == 16, len(main.radixes) > 1 and is_padded, wire, "" if wire else reference)
+    called = "the header calls them references" if WORDS["reference"].search(main.label) else ""
+    return Places(places, radix == 16, len(main.radixes) > 1 and is_padded, wire, "" if wire else called)
 
 
 def _columns(listing: Listing) -> list[_Column]:

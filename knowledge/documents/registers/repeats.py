@@ -59,7 +59,7 @@ def _between(before: list[Entry], after: Entry, line: Line) -> list[Entry]:
         for entry, name, its in patterns
         if its == index and abs(entry.number - first.number) < stride
     ]
-    added = []
+    added: list[Entry] = []
     for turn in range(1, last[1] - index + 1):
         for model, name in block:
             if before[-1].number < model.number + turn * stride < after.number and len(added) < _MOST_ADDED:

@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from fieldhand.knowledge.documents.registers.columns import Columns
+from fieldhand.knowledge.documents.registers.columns import Columns, header_role
 from fieldhand.knowledge.documents.registers.datatypes import read_type
 from fieldhand.knowledge.documents.registers.scales import (
     Scaling,
@@ -17,6 +17,7 @@ from fieldhand.knowledge.documents.registers.scales import (
     read_remark,
     read_unit,
     scale_of_examples,
+    unit_of_range,
 )
 from fieldhand.knowledge.documents.registers.vocabulary import WORDS, fold, one_line
 
@@ -30,6 +31,9 @@ _NUMBER = re.compile(r"[-+]?\d{1,9}(?:[.,]\d{1,9})?")
 class ScaleReader:
     def __init__(self, columns: Columns, rows: Sequence[Cells]) -> None:
         self._role = next((role for role in _FACTOR_ROLES if columns.of(role)), "")
+        label = columns.labels[columns.of(self._role)[0]] if self._role else ""
+        # Powers of ten under a strange header may also be a setting's steps.
+        self._strange_header = one_line(label) if not header_role(label) else ""
         rows = [cells for cells in rows if self._role in cells]
         printed = {cells[self._role][0] for cells in rows}
         # Then 1.000 is one, and not a thousand.
@@ -79,16 +83,13 @@ class ScaleReader:
         ]
         remarks = [read_remark(text) for text in texts]
         unit = in_unit.unit or next((said.unit for said in (in_column, *remarks) if said.unit), "")
+        unit = unit or unit_of_range(cells.get("range", [""])[0])
         examples = [example for text in texts[1:] for example in read_examples(text)]
         stated = [said for said in (in_column, in_unit) if said.scale]
         if len(stated) == 2 and 1 != in_column.scale != in_unit.scale != 1 and not in_column.either_way:
             doubts.append("its unit and its scale column give different scales")
         if not stated:
-            stated = [
-                said
-                for said in (*remarks, examples and scale_of_examples(examples, unit))
-                if said and said.scale
-            ]
+            stated = [said for said in (*remarks, scale_of_examples(examples, unit)) if said and said.scale]
         stated.sort(key=lambda said: (said.scale == 1, said.either_way))
         chosen = stated[0] if stated else Scaling()
         offset = chosen.offset or self._offset(cells, texts, examples, chosen.scale or 1, doubts)
@@ -102,6 +103,8 @@ class ScaleReader:
         if (factor := self._factor(cell)) is None or factor.scale is None:
             doubts.append(f"its scale {one_line(cell)[:40]!r} is not a number")
             return Scaling()
+        if self._strange_header and factor.scale != 1:
+            doubts.append(f"its scale is taken from the column {self._strange_header[:40]!r}")
         if not factor.either_way or not self._way:
             return factor
         if self._way in ("exponent", "places"):

@@ -19,7 +19,8 @@ _FACTOR_CELL = re.compile(
     re.I,
 )
 _SCALED_UNIT = re.compile(
-    rf"[x*\u00d7]? ?(?P<n>{_FACTOR}) ?[x*]? ?(?P<unit>(?:[^\d\s.,/~=:-][^=:]*?)?)(?:/(?:bit|lsb|digit))?",
+    rf"(?:[x*\u00d7]|(?P<by>[/\u00f7]))? ?(?P<n>{_FACTOR}) ?[x*]? ?"
+    r"(?P<unit>(?:[^\d\s.,/~=:-][^=:]*?)?)(?:/(?:bit|lsb|digit))?",
     re.I,
 )
 _UNIT_THEN_SCALE = re.compile(
@@ -35,8 +36,10 @@ _OFFSET = rf"(?: ?(?P<offset>[-+] ?{_N})(?![\d*]))?"
 _MULTIPLIED = _compiled(
     rf"{any_of('resolution')}[ :=]*(?P<n>{_FACTOR}) ?{_UNIT}",
     rf"(?<![\d.,])(?P<n>{_FACTOR}) ?{_UNIT} ?(?:/|per |pro ) ?(?:bit|lsb|digit|count)",
-    rf"(?:^|[(\[]) ?(?!0,\d(?:$|[)\]]))[x*]? ?(?P<n>0[.,]0*[125]|1/10+) ?(?:{_UNIT})? ?(?:$|[)\]])",
-    rf"(?:(?<![a-z\d])x|\*|{any_of('resolution')}|{any_of('factor')})[ :=]*(?P<n>0[.,]\d+|1/10+)(?: ?{_UNIT})?{_OFFSET}",
+    rf"(?:^|[(\[]) ?(?!0,\d(?:$|[)\]]))[x*]? ?"
+    rf"(?P<n>0[.,]0*[125]|1/10+) ?(?:{_UNIT})? ?(?:$|[)\]])",
+    rf"(?:(?<![a-z\d])x|\*|{any_of('resolution')}|{any_of('factor')})[ :=]*"
+    rf"(?P<n>0[.,]\d+|1/10+)(?: ?{_UNIT})?{_OFFSET}",
     rf"{any_of('multiply')} ?(?P<n>0[.,]\d+)",
 )
 _DIVIDED = _compiled(
@@ -45,17 +48,21 @@ _DIVIDED = _compiled(
 )
 # "x10" is as often what the device did to the value as what the reader must do.
 _EITHER_WAY = _compiled(
-    rf"(?:(?<![a-z\d])x|(?<!\d)(?<!\d )\*|{any_of('factor')}|{any_of('multiply')})[ :=]*(?P<n>10{{1,4}})(?![\d.,]\d|\d)",
+    rf"(?:(?<![a-z\d])x|(?<!\d)(?<!\d )\*|{any_of('factor')}|{any_of('multiply')})[ :=]*"
+    rf"(?P<n>10{{1,4}})(?![\d.,]\d|\d)",
     r"(?<![\d.])(?P<n>10{1,4}) ?(?:times|倍)",
 )
 _DECIMALS = re.compile(rf"(?<![\d.])(?P<n>[1-4一两二三]) ?{any_of('decimals')}|^fix(?P<fix>\d)$", re.I)
 _DIGITS = {"一": "1", "两": "2", "二": "2", "三": "3"}
 _EXAMPLE = re.compile(
-    rf"(?<![\w.,])(?P<raw>-?\d{{1,9}}) ?{any_of('means')} ?(?P<n>[-+]?{_N}) ?{_UNIT}", re.I | re.A
+    rf"(?<![\w.,])(?P<raw>-?\d{{1,9}}) ?(?:lsb |bit |digit |count )?"
+    rf"{any_of('means')} ?(?P<n>[-+]?{_N}) ?{_UNIT}",
+    re.I | re.A,
 )
 _NAMED_UNIT = re.compile(
     rf"(?:[(\[](?<![a-z]\((?=[a-z]\).))|\bin |单位[ :为]*|unit ?: ?){_UNIT}(?:[)\],;]|[ *]*$)", re.I
 )
+_RANGE_UNIT = re.compile(rf"\d ?{_UNIT}$", re.I)
 _STATE = re.compile(
     r"(?:^|(?<=[\s,;/|(。、]))(0x[0-9a-f]{1,4}|\d{1,5}) ?(?:[:=]|-+>|-(?= ?[^\d\s])|表示|代表) ?", re.I
 )
@@ -86,8 +93,12 @@ def number(text: str) -> float:
 def read_factor(cell: str) -> Scaling | None:
     """A cell of a scale column. Only an operator or a unit in the cell says which way it goes."""
     if not (match := _FACTOR_CELL.fullmatch(plain(cell.replace("10\u207b", "10^-")))):
-        said = read_remark(cell)
-        return said if said.scale else None
+        ways = (
+            read_unit(cell) if looks_like_unit(cell) else None,
+            read_remark(cell),
+            scale_of_examples(read_examples(cell), ""),
+        )
+        return next((said for said in ways if said and said.scale), None)
     value, unit = number(match["n"]), match["rest"] or ""
     if match["by"] in ("/", ":"):
         return Scaling(1 / value if value else None, unit)
@@ -111,8 +122,11 @@ def read_unit(cell: str) -> Scaling:
         or re.search("[=:\uff1a]", text)
     ):
         return Scaling()
-    if match := _SCALED_UNIT.fullmatch(text):
-        return Scaling(number(match["n"]) or None, match["unit"])
+    if (match := _SCALED_UNIT.fullmatch(text)) and (value := number(match["n"])):
+        unit = "" if match["unit"].lower() in ("times", "倍") else match["unit"]
+        if match["by"]:
+            return Scaling(1 / value, unit)
+        return Scaling(value, unit, either_way=value > 1 and not unit)
     if (match := _UNIT_THEN_SCALE.fullmatch(text)) and (value := number(match["n"])):
         if "/" in (match["by"], match["inner"]):
             return Scaling(1 / value, match["unit"])
@@ -175,6 +189,15 @@ def read_states(cell: str) -> dict[int, str] | None:
     keys = [int(key, 16 if "x" in key.lower() else 10) for key in parts[1::2]]
     states = dict(zip(keys, (label.strip(" ,;/|。、") for label in parts[2::2]), strict=True))
     return {key: label for key, label in states.items() if label} if len(states) == len(keys) else None
+
+
+def unit_of_range(cell: str) -> str:
+    match = _RANGE_UNIT.search(text := one_line(cell)) if cell else None
+    return (
+        match["unit"]
+        if match and read_range(text) and "0x" not in text.lower() and match["unit"] != "H"
+        else ""
+    )
 
 
 @lru_cache(maxsize=4096)

@@ -102,7 +102,7 @@ def test_a_list_of_function_codes_is_no_heading():
     [
         (f"{frame('03 0000 0002')}\n{frame('03 04 3334 4366')}", "CDAB"),
         (f"{frame('03 0000 0002')}\n{frame('03 04 4366 3334')}", "ABCD"),
-        ("功能码 03，低字在前", "CDAB"),
+        ("功能码 03 低字在前", "CDAB"),
     ],
 )
 def test_word_order_from_an_example_reply_or_the_text(above, order):
@@ -175,3 +175,19 @@ Measurements | | |
 def test_other_tables_give_no_points(text):
     with pytest.raises(Invalid, match=r"manual\.pdf: no register table"):
         read(text)
+
+
+def test_states_in_rows_of_their_own_and_a_note_that_is_no_heading():
+    text = """Input registers
+Address | Name | Type | Values
+0 | Mode | U16 | 0: Off
+0 | Mode | U16 | 1: On
+To change it, see the holding registers | | |
+1 | Speed | U16 |"""
+    mode, speed = read(text).points
+    assert (mode.settings["enum"], speed.address) == ({"0": "Off", "1": "On"}, "input:1")
+
+
+def test_ranges_cannot_multiply_into_millions_of_points():
+    with pytest.raises(Invalid, match="over 100,000 points"):
+        read("Address | Name | Type\n" + "".join(f"0-255 | Block {n} | U16\n" for n in range(4000)))
