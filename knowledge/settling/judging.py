@@ -5,6 +5,7 @@ only if the best trial has it, is believable by itself, and is far ahead of ever
 """
 
 from collections.abc import Sequence
+from operator import ne
 from statistics import median
 from typing import NamedTuple
 
@@ -17,7 +18,9 @@ from fieldhand.knowledge.settling.settled import Settled
 from fieldhand.knowledge.settling.trials import Trial
 from fieldhand.protocols.traffic import Series
 
-CLEAR_LEAD = 6.0
+_CLEAR_LEAD = 6.0
+# Over many rows, chance alone gives a lead that grows with the root of their number.
+_LEAD_BY_CHANCE = 2.0
 ABSURD = -4.0
 _UNREAD = -2.0
 # Floats that are one register off, with their words swapped, keep their high words and look right. Only the
@@ -37,6 +40,7 @@ class Fit(NamedTuple):
     score: float
     read: int
     absurd: int
+    by_point: list[float | None]
 
     @property
     def is_believable(self) -> bool:
@@ -62,7 +66,8 @@ def judge(family: Family, trials: Sequence[Trial], series: Sequence[Series]) -> 
     settled = []
     for question, answer in answers.items() if best.is_believable else ():
         rival, theirs = next(((f, a[question]) for f, a in others if a[question] != answer), (best, answer))
-        if best.score - rival.score >= CLEAR_LEAD:
+        differing = sum(map(ne, best.by_point, rival.by_point))
+        if best.score - rival.score >= max(_CLEAR_LEAD, _LEAD_BY_CHANCE * differing**0.5):
             reason = (
                 f"{best.read} rows are served and {best.absurd} absurd, against {rival.read} and "
                 f"{rival.absurd} with {theirs}; a lead of {best.score - rival.score:.0f} bits"
@@ -80,7 +85,7 @@ def _fit(family: Family, trial: Trial, series: Sequence[Series]) -> Fit:
     starts = {cells[0] for cells in rows if held.issuperset(cells)}
     total += _BEGINS_A_READ * len(starts & {(one.area, one.start) for one in series})
     total += _CUT_IN_TWO * sum(not (held.issuperset(cells) or held.isdisjoint(cells)) for cells in rows)
-    return Fit(total, len(read), sum(score <= ABSURD for score in read))
+    return Fit(total, len(read), sum(score <= ABSURD for score in read), scores)
 
 
 def _plausibility(point: Point, values: list[Value | None]) -> float:

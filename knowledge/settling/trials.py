@@ -15,8 +15,8 @@ from fieldhand.knowledge.production.quantities import expected_quantity
 from fieldhand.knowledge.proposal import DriverParameters, Proposal, ProposedPoint, Question
 
 MOST_TRIALS = 64
-# A device's replies say nothing of an answer that changes none of these.
-_TESTABLE = frozenset(("address", "datatype", "byte_order", "scale"))
+# A sign or a scale gives believable numbers either way, and is left to the person.
+_TESTABLE = frozenset(("address", "byte_order"))
 
 
 class Trial(NamedTuple):
@@ -25,7 +25,7 @@ class Trial(NamedTuple):
     points: list[Point | None]
 
 
-def checked(protocol: str, point: ProposedPoint) -> Point | None:
+def _checked(protocol: str, point: ProposedPoint) -> Point | None:
     try:
         return check_point(protocol, point)
     except Invalid:
@@ -82,5 +82,5 @@ def trials_of(sample: Proposal) -> list[Trial]:
     protocol, trials = sample.driver_parameters[0].protocol_id, []
     for chosen in product(*([(q.id, option.id) for option in q.answers] for q in sample.questions)):
         answer_all(answered := deepcopy(sample), dict(chosen))
-        trials.append(Trial(dict(chosen), [checked(protocol, point) for point in answered.points]))
+        trials.append(Trial(dict(chosen), [_checked(protocol, point) for point in answered.points]))
     return trials

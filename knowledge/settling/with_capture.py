@@ -15,7 +15,7 @@ from fieldhand.knowledge.proposal import DriverParameters, Mapping, Proposal, Pr
 from fieldhand.knowledge.settling.doubts import doubt
 from fieldhand.knowledge.settling.judging import ABSURD, Judgement, judge, score_of
 from fieldhand.knowledge.settling.readings import check_readings
-from fieldhand.knowledge.settling.trials import checked, sample_of, telling_points, trials_of
+from fieldhand.knowledge.settling.trials import sample_of, telling_points, trials_of
 from fieldhand.protocols.traffic import Series, Source, Traffic
 
 # A master may read only a corner of a long table.
@@ -100,30 +100,23 @@ def _family(protocol: str) -> Family | None:
 
 
 def _mark_served(document: Proposal, pairing: _Pairing) -> None:
-    """A row that an open question may yet move is not judged where it happens to be now."""
+    """A row that an open question may yet move is judged in each place where it may be."""
     name, fit, unread = pairing.device.name, pairing.judgement.fit, 0
-    movable = _movable(document, name)
+    points = _points_of(document, name)
+    trials = trials_of(sample_of(document, pairing.device, points))
     if is_foreign := fit.read > 1 and not fit.is_believable:
         document.warnings.append(f"{name}: many rows read as nonsense; is this the device's own document?")
-    for point in _points_of(document, name):
-        if point.id in movable:
-            continue
-        score = score_of(pairing.family, checked(pairing.device.protocol_id, point), pairing.series)
-        if score is None:
+    for index, point in enumerate(points):
+        scores = [score_of(pairing.family, trial.points[index], pairing.series) for trial in trials]
+        if not (read := [score for score in scores if score is not None]):
             unread += 1
             doubt(document, point, "the capture never reads it, so the device may not serve it")
-        elif score <= ABSURD or is_foreign:
+        elif max(read) <= ABSURD or is_foreign:
             doubt(document, point, "the capture's values do not bear the document out")
-        else:
+        elif None not in scores:
             point.evidence = "; ".join(filter(None, (point.evidence, "the capture shows that it is served")))
     if unread:
         document.warnings.append(f"{name}: the capture never reads {unread} of its rows, which stay unticked")
-
-
-def _movable(document: Proposal, name: str) -> set[str]:
-    options = (option for q in document.questions if q.channel == name for option in q.answers)
-    waiting = {point_id for q in document.questions if q.channel == name for point_id in q.waiting}
-    return {point_id for option in options for point_id in option.changes} & waiting
 
 
 def _points_of(document: Proposal, name: str) -> list[ProposedPoint]:

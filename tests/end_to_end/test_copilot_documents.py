@@ -81,7 +81,7 @@ def test_no_test_read_is_sent_on_a_line_that_has_a_master(run):
     table = meter_table() | {"driver_parameters": [parameters(interval_sec=0.1)]}
     far, near = os.openpty()
     tty.setraw(near)
-    with open(far, "r+b", 0) as master, open(near, "rb", 0), ThreadPoolExecutor() as pool:
+    with os.fdopen(far, "r+b", 0) as master, os.fdopen(near, "rb", 0), ThreadPoolExecutor() as pool:
         request = {"proposal": table, "serial": os.ttyname(near)}
         reply = pool.submit(daemon.invoke, "copilot.test_reads", request)
         while not wait([reply], 0.05).done:

@@ -61,7 +61,7 @@ async def test_a_yes_to_an_older_preview_changes_nothing(plant):
 @pytest.mark.parametrize("port", [502, 503], ids=["shared wire", "new wire"])
 async def test_a_few_test_reads_settle_the_questions_and_leave_nothing(plant, port):
     plant.unit(port=port).cells.update({("holding", at): word for at, word in enumerate(meter_registers())})
-    plant.unit(port=port).holes.add(("holding", 16))
+    plant.unit(port=port).holes.add(16)
     probed = await plant.result("copilot.test_reads", proposal=meter_table(), port=port, **HERE)
     assert {one["question"]: one["answer"] for one in probed["settled"]} == TRUTH
     assert probed["reads"] == 16

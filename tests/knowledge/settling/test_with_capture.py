@@ -3,12 +3,13 @@ import struct
 import pytest
 
 from fieldhand.config.errors import Invalid
+from fieldhand.knowledge.documents.answers import answer_all
 from fieldhand.knowledge.observations import read_observations
 from fieldhand.knowledge.production.findings import Findings
 from fieldhand.knowledge.production.validator import validate
 from fieldhand.knowledge.settling.with_capture import combine
 from fieldhand.protocols.traffic import Source, Traffic
-from tests.support.open_questions import meter_table, swapped
+from tests.support.open_questions import TRUTH, meter_table, swapped
 from tests.support.proposals import METER, meter_traffic, series_of, typed
 
 VALUES = [value for _, _, value in METER]
@@ -53,6 +54,12 @@ def test_a_shift_that_swapped_words_would_hide_stays_open_inside_a_wider_read():
 def test_an_idle_device_settles_nothing():
     found = combine(typed(meter_table()), Traffic("modbus-tcp", 1, series=[series_of([bytes(40)] * 9)]), [])
     assert (len(found.questions), ticked(found)) == (2, [])
+
+
+def test_a_later_answer_does_not_tick_a_row_that_the_capture_never_reads():
+    found = combine(typed(meter_table()), Traffic("modbus-tcp", 1, series=[series_of([bytes(18)] * 9)]), [])
+    answer_all(found, TRUTH)
+    assert ticked(found) == [name for name, _, _ in METER[:4]]
 
 
 def test_nameless_numbers_in_one_long_read_settle_nothing():
