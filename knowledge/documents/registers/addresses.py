@@ -20,6 +20,9 @@ _ADDRESS = re.compile(
 _PARTS = re.compile(r"(0x ?|16#|\$|&h|#)?([0-9a-f]+)( ?h)?")
 _RANGE_WORD = re.compile(r"[-~]+|\.\.+|to|bis|至|到")
 _REMARK = re.compile(r" ?[(\[]([^()\[\]]*)[)\]]|[ *]+$|^'")
+_INTERVAL = re.compile(r"^\[(\w+) ?[,;-] ?(\w+)\]$")
+# A narrow column breaks off an address's last digits. Two whole numbers are two addresses.
+_WRAPPED = re.compile(r"\w{3}\n\w\w?$")
 _THOUSANDS = re.compile(r"([1-9]\d?|[134][0-6]\d(?! ))[,.' ](\d{3})")
 _BIT = re.compile(r"(?:bit|b|位)? ?(\d\d?)(?: ?(?:[-~:]|\.\.+|to) ?(?:bit|b)? ?(\d\d?))?")
 _LABELLED_BIT = re.compile(rf"(?=bit ?\d){_BIT.pattern}(?!\d)")
@@ -61,8 +64,8 @@ def read_addresses(cell: str) -> tuple[Printed, ...]:
     if not cell or len(cell) > _LONGEST:
         return ()
     text = fold(cell)
-    found = _spellings(_REMARK.sub("", text).strip())
-    if not found and "\n" in cell:
+    found = _spellings(_REMARK.sub("", _INTERVAL.sub(r"\1-\2", text)).strip())
+    if not found and _WRAPPED.search(cell):
         return read_addresses(cell.replace("\n", ""))
     if len(found) == 1 and (remark := _REMARK.search(text)) and remark[1] and len(remark[1]) > 1:
         return found + _spellings(remark[1])[:1]

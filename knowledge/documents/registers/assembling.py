@@ -67,7 +67,7 @@ def _read_rows(
         if _RESERVED.fullmatch(entry.name.lower() or fold(" ".join(entry.notes))):
             skipped.append(line.skipped("it is reserved"))
         elif entries and _continues(entries[-1], entry):
-            skipped.append(line.skipped(f"it is part of {entries[-1].name or 'the row above'}"))
+            skipped.append(line.skipped(f"it is part of row {entries[-1].line.source.row}"))
         else:
             entries.append(entry)
     return entries, gaps

@@ -118,25 +118,7 @@ def find_columns(header: Sequence[Row], rows: Sequence[Row]) -> Columns | None:
         return None
     rows = [row for row in rows[:: len(rows) // _SAMPLED_ROWS + 1] if sum(map(bool, row.cells)) > 1]
     cells = _by_column(rows, width)
-    addresses = [c for c in range(width) if hinted[c] in ADDRESS_ROLES and _share(cells[c], _is_place) >= 0.5]
-    # Beside an address, `Registers` counts them.
-    for column in addresses[:] if len(addresses) > 1 else ():
-        if (
-            hinted[column] == "register"
-            and len(rows) > 2
-            and not _ascends(cells[column])
-            and len(addresses) > 1
-        ):
-            addresses.remove(column)
-            hinted[column] = "size" if all(len(cell) < 3 for cell in cells[column]) else "ignored"
-    unnamed = [
-        c for c in range(width) if hinted[c] in ("", "offset", "serial", "name") and _ascends(cells[c])
-    ]
-    is_named = bool(addresses)
-    if is_named:
-        addresses += [c for c in unnamed if hinted[c] in ("", "offset") and not _counts_rows(cells[c])]
-    else:
-        addresses = [c for c in unnamed if not _counts_rows(cells[c])] or unnamed[:1]
+    addresses, is_named = _address_columns(hinted, cells)
     if not addresses or (len(rows) < 2 and not {"name", "description"}.intersection(hinted)):
         return None
     cells = _by_column(
@@ -155,6 +137,26 @@ def find_columns(header: Sequence[Row], rows: Sequence[Row]) -> Columns | None:
 
 def cell_at(row: Row, column: int) -> str:
     return row.cells[column].strip() if column < len(row.cells) else ""
+
+
+def _address_columns(hinted: list[str], cells: list[list[str]]) -> tuple[list[int], bool]:
+    """Also whether a header names any of them. Corrects `hinted`."""
+    named = [
+        c for c, role in enumerate(hinted) if role in ADDRESS_ROLES and _share(cells[c], _is_place) >= 0.5
+    ]
+    for column in list(named):
+        # Beside an address, `Registers` counts them.
+        if (
+            len(named) > 1
+            and hinted[column] == "register"
+            and len(cells[column]) > 2
+            and not _ascends(cells[column])
+        ):
+            named.remove(column)
+            hinted[column] = "size" if all(len(cell) < 3 for cell in cells[column]) else "ignored"
+    possible = ("", "offset") if named else ("", "offset", "serial", "name")
+    rising = [c for c, role in enumerate(hinted) if role in possible and _ascends(cells[c])]
+    return named + [c for c in rising if not _counts_rows(cells[c])] or rising[:1], bool(named)
 
 
 def _role(hinted: str, cells: list[str], rows: int) -> str:

@@ -7,7 +7,13 @@ from fieldhand.knowledge.documents.content import Content
 from fieldhand.knowledge.documents.registers.assembling import MOST_POINTS, assemble
 from fieldhand.knowledge.documents.registers.listings import Survey
 from fieldhand.knowledge.documents.registers.locating import locate
-from fieldhand.knowledge.documents.registers.numbering import FROM_0, FROM_1, has_references, numberings
+from fieldhand.knowledge.documents.registers.numbering import (
+    FROM_0,
+    FROM_1,
+    Habits,
+    has_references,
+    numberings,
+)
 from fieldhand.knowledge.documents.registers.proposing import Proposer, Reading, slug
 from fieldhand.knowledge.documents.registers.prose import Prose
 from fieldhand.knowledge.documents.registers.word_order import word_order
@@ -18,7 +24,8 @@ def read_registers(content: Content, name: str) -> Proposal:
     """Raises `Invalid` if the document has no register table."""
     survey = Survey(content, PurePath(name).stem)
     prose = Prose(survey.prose)
-    readings = _readings(survey, prose, name)
+    warnings = list(content.warnings)
+    readings = _readings(survey, prose, name, warnings)
     if not readings:
         cause = "no table in it has a column of addresses and a column of names"
         if not any(block.is_table for block in content.blocks):
@@ -35,7 +42,7 @@ def read_registers(content: Content, name: str) -> Proposal:
         ProtocolModel(protocol, 0.9),
         [DriverParameters(channel, protocol, {"ip": "", "port": port, "slave_id": 1})],
         proposer.points,
-        warnings=list(content.warnings),
+        warnings=list(dict.fromkeys(warnings)),
         questions=proposer.questions.asked(),
         skipped_rows=sorted(
             survey.skipped, key=lambda s: (sheets[s.source.sheet], s.source.page or 0, s.source.row)
@@ -43,32 +50,41 @@ def read_registers(content: Content, name: str) -> Proposal:
     )
 
 
-def _readings(survey: Survey, prose: Prose, name: str) -> list[Reading]:
+def _readings(survey: Survey, prose: Prose, name: str, warnings: list[str]) -> list[Reading]:
     tables, total = [], 0
     for listing in survey.listings:
         places = locate(listing)
+        warnings += (
+            f"the addresses under {label!r} are of other registers, and are not read"
+            for label in places.unread
+        )
         if entries := assemble(listing, places.places, survey.skipped, has_floats=prose.has_floats):
             tables.append((entries, places))
         if (total := total + len(entries)) > MOST_POINTS:
             raise Invalid(f"{name}: it has over {MOST_POINTS:,} points; split it")
-    refers = any(has_references(entries) for entries, _ in tables)
-    readings = [
-        Reading(entries, *numberings(entries, places, prose, beside_references=refers))
-        for entries, places in tables
-    ]
-    # A document counts one way: what one of its tables settles holds for the others.
-    settled = {each.numberings[0] for each in readings if len(each.numberings) == 1}
+    habits = Habits(
+        any(has_references(entries) for entries, _ in tables), any(places.is_bare_hex for _, places in tables)
+    )
+    readings = [Reading(entries, *numberings(entries, places, prose, habits)) for entries, places in tables]
+    _count_alike(readings)
     for reading in readings:
-        shared = [way for way in reading.numberings if way in settled]
-        if (
-            len(reading.numberings) > 1
-            and len(shared) == 1
-            and (shared[0] is reading.numberings[0] or reading.numberings == [FROM_0, FROM_1])
-        ):
-            reading.numberings, reading.why = shared, "another table shows it"
         numbering = reading.numberings[0]
         reading.why = reading.why and f"{numbering.text}: {reading.why}"
         outside = [entry for entry in reading.entries if not numbering.fits(entry)]
         survey.skipped += (entry.line.skipped("its address is outside Modbus's range") for entry in outside)
         reading.entries = list(filter(numbering.fits, reading.entries))
     return [reading for reading in readings if reading.entries]
+
+
+def _count_alike(readings: list[Reading]) -> None:
+    """A document counts one way: what one of its tables shows holds for the others."""
+    settled = {each.numberings[0] for each in readings if len(each.numberings) == 1}
+    leading = next((each.numberings[0] for each in readings if has_references(each.entries)), None)
+    for reading in readings:
+        if len(ways := reading.numberings) == 1:
+            continue
+        if has_references(reading.entries):
+            ways.sort(key=lambda way: way is not leading)
+        shared = [way for way in ways if way in settled]
+        if len(shared) == 1 and (shared[0] is ways[0] or ways == [FROM_0, FROM_1]):
+            reading.numberings, reading.why = shared, "another table shows it"

@@ -198,14 +198,9 @@ def _runs(rows: list[Row]) -> Iterator[tuple[list[Row], list[Row]]]:
 
 
 def _is_title(upper: Row, lower: Row) -> bool:
-    """Rather than the upper level of a header, which leaves gaps in the lower or shares cells with it."""
+    """A few cells above a header that is whole without them."""
     filled = [cell for cell in upper.cells if cell]
-    return (
-        is_header(lower, is_first=False)
-        and all(lower.cells)
-        and len(filled) < 3
-        and not set(filled) & set(lower.cells)
-    )
+    return is_header(lower, is_first=False) and len(filled) < 3 and not set(filled) & set(lower.cells)
 
 
 def _side_by_side(header: list[Row], rows: list[Row]) -> Iterator[tuple[list[Row], list[Row]]]:

@@ -29,8 +29,13 @@ class Places:
     # One for each line of the listing.
     places: list[Place | None]
     is_hex: bool
-    # Its numbers are padded with zeros, and none shows the radix.
+    # It has digits from A to F, with no 0x or H.
+    is_bare_hex: bool
+    # Nothing in it shows the radix.
     may_be_hex: bool
+    is_padded: bool
+    # The headers of address columns that list other registers, and are not read.
+    unread: list[str]
     # How the columns show that the numbers are wire addresses, or references.
     wire: str = ""
     reference: str = ""
@@ -106,7 +111,20 @@ def locate(listing: Listing) -> Places:
         wire = wire or "the header calls them wire addresses"
     is_padded = any(len(cell.digits) == 4 and cell.digits[0] == "0" for cell in main.filled)
     called = "the header calls them references" if WORDS["reference"].search(main.label) else ""
-    return Places(places, radix == 16, len(main.radixes) > 1 and is_padded, wire, "" if wire else called)
+    is_bare_hex = radix == 16 and not any(cell.is_hex for cell in main.filled)
+    unread = [
+        c.label for c in columns if c is not main and c.label != main.label and c.filled and not witness
+    ]
+    return Places(
+        places,
+        radix == 16,
+        is_bare_hex,
+        len(main.radixes) > 1,
+        is_padded,
+        unread,
+        wire,
+        "" if wire else called,
+    )
 
 
 def _columns(listing: Listing) -> list[_Column]:

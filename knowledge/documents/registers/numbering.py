@@ -41,15 +41,22 @@ HEX_FROM_0 = Numbering("hex-from-0", "hex, counted from 0", 0, is_hex=True)
 HEX_FROM_1 = Numbering("hex-from-1", "hex, counted from 1", 1, is_hex=True)
 
 
+class Habits(NamedTuple):
+    """What any table of the document shows, and so the others may share."""
+
+    references: bool
+    bare_hex: bool
+
+
 def has_references(entries: list[Entry]) -> bool:
     return sum(entry.place.reference in ("holding", "input") for entry in entries) > len(entries) / 4
 
 
 def numberings(
-    entries: list[Entry], places: Places, prose: Prose, *, beside_references: bool
+    entries: list[Entry], places: Places, prose: Prose, habits: Habits
 ) -> tuple[list[Numbering], str]:
     """The likeliest comes first. If there is only one, the text says what settles it."""
-    ways, why = _possible(entries, places, prose, beside_references=beside_references), ""
+    ways, why = _possible(entries, places, prose, habits), ""
     fitting = {way: sum(map(way.fits, entries)) for way in ways}
     ways = [way for way in ways if fitting[way] == max(fitting.values())]
     if len(ways) == 1:
@@ -66,15 +73,11 @@ def numberings(
     return ways, why if len(ways) == 1 else ""
 
 
-def _possible(
-    entries: list[Entry], places: Places, prose: Prose, *, beside_references: bool
-) -> list[Numbering]:
-    if places.may_be_hex:
-        ways = (
-            [HEX_FROM_0, HEX_FROM_1]
-            if "hex" in prose.statements
-            else [FROM_0, FROM_1, HEX_FROM_0, HEX_FROM_1]
-        )
+def _possible(entries: list[Entry], places: Places, prose: Prose, habits: Habits) -> list[Numbering]:
+    suggests_hex = (habits.bare_hex or "hex" in prose.statements) and not has_references(entries)
+    if places.may_be_hex and (places.is_padded or suggests_hex):
+        decimal, hexadecimal = [FROM_0, FROM_1], [HEX_FROM_0, HEX_FROM_1]
+        ways = hexadecimal + decimal if suggests_hex else decimal + hexadecimal
         return ways[::2] if places.wire else ways
     if places.wire:
         return [FROM_0]
@@ -83,11 +86,7 @@ def _possible(
     plain = [e for e in entries if not e.place.reference and e.datatype != "bool"]
     said = [(entry.table or entry.line.table, entry.place.reference) for entry in referring]
     agreeing = sum(table == reference for table, reference in said)
-    if (
-        not referring
-        or len(plain) > len(entries) / 2
-        or not (has_references(entries) or beside_references or agreeing)
-    ):
+    if not referring or len(plain) > len(entries) / 2 or not (habits.references or agreeing):
         return [FROM_0, FROM_1]
     contrary = sum(table not in (None, reference) for table, reference in said)
     contrary += sum(entry.access in ("RW", "W") and entry.place.reference == "input" for entry in referring)
@@ -95,9 +94,19 @@ def _possible(
     only_holding = prose.tables == {"holding"} and any(
         entry.place.reference == "input" for entry in referring
     )
-    if contrary > len(referring) / 10 or len(plain) > len(entries) / 10 or lowest % 1000 == 0 or only_holding:
+    if (
+        contrary > len(referring) / 10
+        or len(plain) > len(entries) / 10
+        or _starts_like_wire(lowest)
+        or only_holding
+    ):
         return [FROM_0, FROM_1, REFERENCE, REFERENCE_FROM_0]
     return [REFERENCE, FROM_0, FROM_1, REFERENCE_FROM_0]
+
+
+def _starts_like_wire(lowest: int) -> bool:
+    """References start low, or at a round number and 1."""
+    return lowest % 100 == 0 or (lowest > 2000 and lowest % 100 != 1)
 
 
 def _reference_proof(entries: list[Entry]) -> str:

@@ -30,8 +30,8 @@ _NUMBER = re.compile(r"[-+]?\d{1,9}(?:[.,]\d{1,9})?")
 
 class ScaleReader:
     def __init__(self, columns: Columns, rows: Sequence[Cells]) -> None:
-        self._role = next((role for role in _FACTOR_ROLES if columns.of(role)), "")
-        label = columns.labels[columns.of(self._role)[0]] if self._role else ""
+        self._role = next((role for role in _FACTOR_ROLES if columns.of(role)), "gain")
+        label = next((columns.labels[column] for column in columns.of(self._role)), "")
         # Powers of ten under a strange header may also be a setting's steps.
         self._strange_header = one_line(label) if not header_role(label) else ""
         rows = [cells for cells in rows if self._role in cells]

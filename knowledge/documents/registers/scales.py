@@ -41,6 +41,7 @@ _MULTIPLIED = _compiled(
     rf"(?:(?<![a-z\d])x|\*|{any_of('resolution')}|{any_of('factor')})[ :=]*"
     rf"(?P<n>0[.,]\d+|1/10+)(?: ?{_UNIT})?{_OFFSET}",
     rf"{any_of('multiply')} ?(?P<n>0[.,]\d+)",
+    rf"^[^\d±<>]*(?<!default)(?<!step)[ ,](?P<n>0[.,]0*1) ?{_UNIT}$",
 )
 _DIVIDED = _compiled(
     rf"(?:{any_of('raw')}(?: ?[hl])?\)? ?/|{any_of('divide')}|(?:^|[(\[]) ?/) ?(?P<n>{_TEN}){_OFFSET}",

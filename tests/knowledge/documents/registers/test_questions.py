@@ -191,3 +191,8 @@ To change it, see the holding registers | | |
 def test_ranges_cannot_multiply_into_millions_of_points():
     with pytest.raises(Invalid, match="over 100,000 points"):
         read("Address | Name | Type\n" + "".join(f"0-255 | Block {n} | U16\n" for n in range(4000)))
+
+
+def test_a_second_column_of_other_registers_is_named():
+    proposal = read("Name | Address L1 | Address L2\nVoltage | 0 | 100\nCurrent | 1 | 101\nPower | 2 | 102")
+    assert proposal.warnings == ["the addresses under 'address l2' are of other registers, and are not read"]
