@@ -23,6 +23,7 @@ _REMARK = re.compile(r" ?[(\[]([^()\[\]]*)[)\]]|[ *]+$|^'")
 _INTERVAL = re.compile(r"^\[(\w+) ?[,;-] ?(\w+)\]$")
 # A narrow column breaks off an address's last digits. Two whole numbers are two addresses.
 _WRAPPED = re.compile(r"\w{3}\n\w\w?$")
+_SCIENTIFIC = re.compile(r"(\d)[.,](\d+)e\+0?([0-5])")
 _THOUSANDS = re.compile(r"([1-9]\d?|[134][0-6]\d(?! ))[,.' ](\d{3})")
 _BIT = re.compile(r"(?:bit|b|位)? ?(\d\d?)(?: ?(?:[-~:]|\.\.+|to) ?(?:bit|b)? ?(\d\d?))?")
 _LABELLED_BIT = re.compile(rf"(?=bit ?\d){_BIT.pattern}(?!\d)")
@@ -75,6 +76,9 @@ def read_addresses(cell: str) -> tuple[Printed, ...]:
 def _spellings(text: str) -> tuple[Printed, ...]:
     if (grouped := _THOUSANDS.fullmatch(text)) and int(grouped[2]) != int(grouped[1]) + 1:
         text = grouped[1] + grouped[2]
+    if (power := _SCIENTIFIC.fullmatch(text)) and not power[2][int(power[3]) :].strip("0"):
+        # With too few digits, a spreadsheet may have rounded it.
+        return (Printed(power[1] + power[2][: int(power[3])]),) if len(power[2]) >= int(power[3]) else ()
     if not (match := _ADDRESS.fullmatch(text)):
         return ()
     before, digits, after = _PARTS.findall(match["first"])[0]

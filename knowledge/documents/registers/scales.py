@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from fieldhand.knowledge.documents.registers.vocabulary import WORDS, any_of, fold, is_blank, one_line, plain
 
-_N = r"\d{1,12}(?:[.,] ?\d{1,9})?"
+_N = r"(?:[1-9]\d{0,2}(?:[ ']000)+|\d{1,12}(?:[.,] ?\d{1,9})?)"
 _FACTOR = (
     rf"(?:10 ?(?:\^|\*\*) ?\(?[-+]?\d\)?|10-\d|1 ?/ ?\d{{1,9}}|\d(?:[.,]\d+)?e[-+]?\d\d?|{_N}|\.\d{{1,9}})"
 )
@@ -113,7 +113,7 @@ def read_factor(cell: str) -> Scaling | None:
 def read_unit(cell: str) -> Scaling:
     """The unit keeps the document's own spelling."""
     text = one_line(cell)
-    if text[:1] + text[-1:] in ("[]", "()"):
+    if text[:1] + text[-1:] in ("[]", "()") and not read_range(text):
         text = text[1:-1]
     if (
         is_blank(text)
