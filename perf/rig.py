@@ -70,18 +70,25 @@ def site(ports, period, *uplinks):
 def _family(pid):
     yield Path(f"/proc/{pid}")
     for children in Path(f"/proc/{pid}/task").glob("*/children"):
-        for child in children.read_text().split():
+        for child in _text(children).split():
             yield from _family(child)
+
+
+def _text(path):
+    """A process may end while it is being looked at."""
+    with suppress(FileNotFoundError, ProcessLookupError):
+        return path.read_text()
+    return ""
 
 
 def cpu_seconds(pid):
     """From the scheduler's nanoseconds: the usual ticks of 10 ms are too coarse for a light load."""
-    threads = (stat for process in _family(pid) for stat in process.glob("task/*/schedstat"))
-    return sum(int(stat.read_text().split()[0]) for stat in threads) / 1e9
+    threads = (_text(stat) for process in _family(pid) for stat in process.glob("task/*/schedstat"))
+    return sum(int(stat.split()[0]) for stat in threads if stat) / 1e9
 
 
 def pss_mb(pid):
-    lines = (line for process in _family(pid) for line in (process / "smaps_rollup").read_text().splitlines())
+    lines = (line for process in _family(pid) for line in _text(process / "smaps_rollup").splitlines())
     return sum(int(line.split()[1]) for line in lines if line.startswith("Pss:")) / 1024
 
 
