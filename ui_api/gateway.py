@@ -157,10 +157,8 @@ class Gateway:
             await self.supervisor.stop_all()
 
     async def _problems(self) -> Problems:
-        actors = (actor for root in await self.supervisor.report() for _, actor in root.walk())
-        found = {
-            f"parked:{a.name}": f"{a.name} is parked: {a.last_error}" for a in actors if a.state == "parked"
-        }
+        parked = await self.supervisor.parked()
+        found = {f"parked:{name}": f"{name} is parked: {error}" for name, error in parked.items()}
         for uplink in await self._uplinks.status():
             if uplink.outbox and uplink.outbox.error:
                 found[f"outbox:{uplink.id}"] = f"outbox {uplink.id}: {uplink.outbox.error}"

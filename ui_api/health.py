@@ -31,7 +31,7 @@ class HealthWatch(Actor[Message]):
         self.spawn(self._watch())
 
     async def finish(self) -> None:
-        """The next run knows nothing of these alerts, and raises anew those that still hold."""
+        """The next run raises anew those that still hold."""
         for key, text in self._known.items():
             self._alert(key, text, active=False)
 

@@ -49,5 +49,8 @@ class Actor(Generic[M]):
     async def report_children(self) -> list["ActorReport"]:
         return await self.children.report()
 
+    async def parked_children(self) -> dict[str, str]:
+        return await self.children.parked()
+
     async def kill_child(self, path: list[str]) -> bool:
         return await self.children.kill(path)

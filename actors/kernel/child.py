@@ -41,7 +41,7 @@ class _Host:
     async def ask(self, request: Request[Any]) -> Any:
         match request:
             case Ping():
-                return None
+                return await self._cell.parked()
             case Report():
                 report = await self._cell.report()
                 report.dropped += self.peer.dropped

@@ -21,7 +21,9 @@ REPORT_WITHIN = 1.0
 EXIT_WITHIN = 2.0
 
 
-class Ping(Request[None]):
+class Ping(Request[dict[str, str]]):
+    """The reply names the parked actors, which saves waking the process to ask."""
+
     lane = Priority.CONTROL
 
 
@@ -54,6 +56,7 @@ class ChildProcess(Actor[Message]):
         self._peer = Peer(parent)
         self._process: subprocess.Popen[bytes] | None = None
         self._stopping = False
+        self._parked: dict[str, str] = {}
 
     async def start(self) -> None:
         ours, theirs = socket.socketpair()
@@ -91,6 +94,9 @@ class ChildProcess(Actor[Message]):
                 return [await self._peer.ask(Report())]
         return []
 
+    async def parked_children(self) -> dict[str, str]:
+        return self._parked
+
     async def kill_child(self, path: list[str]) -> bool:
         return await self._peer.ask(Kill(path))
 
@@ -109,4 +115,4 @@ class ChildProcess(Actor[Message]):
 
     async def _ping(self) -> None:
         with suppress(ActorError):
-            await self._peer.ask(Ping())
+            self._parked = await self._peer.ask(Ping())

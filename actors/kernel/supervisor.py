@@ -116,6 +116,12 @@ class Cell(Generic[M]):
             self.name, self.state, self._restarts, self._last_error, box.overflow.value, *counts, children
         )
 
+    async def parked(self) -> dict[str, str]:
+        """The last error of each parked actor, here or below. Far cheaper than a report, for frequent use."""
+        if self.state == "parked":
+            return {self.name: self._last_error}
+        return await self._actor.parked_children() if self._actor else {}
+
     async def _supervise(self) -> None:
         crashes = 0
         while True:
@@ -261,3 +267,9 @@ class Supervisor:
 
     async def report(self) -> list[ActorReport]:
         return [await cell.report() for cell in list(self._cells.values())]
+
+    async def parked(self) -> dict[str, str]:
+        found: dict[str, str] = {}
+        for cell in list(self._cells.values()):
+            found |= await cell.parked()
+        return found

@@ -78,3 +78,18 @@ async def test_what_cannot_be_encoded_fails_only_its_own_ask(supervisor, parent)
     with pytest.raises(Unavailable):
         await cell.ask(Echo(1 << 70))
     assert await cell.ask(Pid()) == pid
+
+
+async def test_an_actor_parked_in_a_child_is_known_to_the_core(supervisor, parent, monkeypatch):
+    monkeypatch.setattr(process, "PING_EVERY", 0.02)
+    monkeypatch.setattr(ChildProcess, "missed_pings_before_kill", 1000)
+    cell = supervisor.spawn("clerk", lambda: ChildProcess(Clerk, parent))
+    name = f"process {await answer_once_up(cell, Pid())}"
+    assert await supervisor.parked() == {}
+    async with asyncio.timeout(20):
+        while not await supervisor.parked():
+            # A kill also cuts the backoff short. It would wake a parked actor, so that is left alone.
+            if (await cell.report()).children[0].state != "parked":
+                await cell.kill([name])
+            await asyncio.sleep(0.01)
+    assert await supervisor.parked() == {name: "killed"}
