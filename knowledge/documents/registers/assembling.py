@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from fieldhand.knowledge.documents.registers.datatypes import Type
 from fieldhand.knowledge.documents.registers.entries import Entry, RowReader
-from fieldhand.knowledge.documents.registers.halves import join_halves
+from fieldhand.knowledge.documents.registers.halves import join_halves, names_both_words
 from fieldhand.knowledge.documents.registers.listings import Line, Listing
 from fieldhand.knowledge.documents.registers.locating import Place
 from fieldhand.knowledge.documents.registers.repeats import Gap, fill_gaps
@@ -32,6 +32,7 @@ def assemble(
     entries, gaps = _read_rows(listing, places, skipped)
     entries = join_halves(entries)
     _widen_by_steps(entries, has_floats=has_floats)
+    _widen_bare_integers(entries)
     values: list[Entry] = []
     for entry in entries:
         if not entry.name:
@@ -39,6 +40,7 @@ def assemble(
         elif reason := _settle_type(entry, values[-1] if values else None):
             skipped.append(entry.line.skipped(reason))
         else:
+            _scale_by_range(entry)
             values += _elements(entry) if len(values) <= MOST_POINTS else [entry]
     return fill_gaps(values, gaps, skipped)
 
@@ -114,6 +116,25 @@ def _widen_by_steps(entries: list[Entry], *, has_floats: bool) -> None:
             entry.remarks.append("a float by the prose")
 
 
+def _widen_bare_integers(entries: list[Entry]) -> None:
+    """`integer` is 32 bits in some manuals: there, no such row is followed by the next address."""
+    bare = [
+        entry
+        for entry in entries
+        if entry.type in (Type("int"), Type("uint"))
+        and not (entry.registers or entry.bits)
+        and "word" not in fold(" ".join(entry.line.row.cells))
+    ]
+    if len(bare) < 3:
+        return
+    numbers = {entry.number for entry in entries}
+    steps = Counter(next((n for n in (1, 2) if entry.number + n in numbers), 0) for entry in bare)
+    if steps[2] > len(bare) / 2 and not steps[1]:
+        for entry in bare:
+            entry.registers = 2
+            entry.doubts.append("only the step to the next address suggests 32 bits")
+
+
 def _settle_type(entry: Entry, before: Entry | None) -> str:
     """Returns why the row gives no point, if it does not."""
     kind, bits, count = entry.type or Type("word")
@@ -133,6 +154,9 @@ def _settle_type(entry: Entry, before: Entry | None) -> str:
         bits = 16 * entry.registers
         if bits == 64:
             entry.doubts.append("its four registers may be four values")
+    elif not bits and not entry.registers and names_both_words(entry):
+        bits = 32
+        entry.doubts.append("only a remark on its high and low words suggests 32 bits")
     elif bits == 16 and entry.registers == 2 and not count and not entry.place.registers:
         entry.doubts.append("its type takes one register and its length two")
     bits = bits or 16
@@ -144,6 +168,13 @@ def _settle_type(entry: Entry, before: Entry | None) -> str:
         kind = "int" if entry.is_signed else "uint"
     entry.datatype, entry.width = f"{kind}{bits}", max(bits // 16, 1)
     return ""
+
+
+def _scale_by_range(entry: Entry) -> None:
+    """An integer whose range has decimals is scaled, most likely by as many."""
+    if entry.decimals and entry.scaling.scale is None and "int" in entry.datatype:
+        entry.scaling = entry.scaling._replace(scale=10.0**-entry.decimals)
+        entry.doubts.append("its scale is taken from the decimals of its range")
 
 
 def _settle_string_length(entry: Entry, count: int) -> None:

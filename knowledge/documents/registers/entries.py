@@ -18,7 +18,7 @@ from fieldhand.knowledge.documents.registers.datatypes import (
 from fieldhand.knowledge.documents.registers.listings import Line, Listing
 from fieldhand.knowledge.documents.registers.locating import Place
 from fieldhand.knowledge.documents.registers.row_scale import Cells, ScaleReader
-from fieldhand.knowledge.documents.registers.scales import Scaling, read_range, read_states
+from fieldhand.knowledge.documents.registers.scales import Scaling, decimals_of_range, read_range, read_states
 from fieldhand.knowledge.documents.registers.vocabulary import WORDS, any_of, fold, is_blank, one_line
 from fieldhand.protocols.modbus.address import Table
 
@@ -48,6 +48,8 @@ class Entry:
     states: dict[int, str] | None
     is_signed: bool | None
     doubts: list[str]
+    # Those that its range is printed with.
+    decimals: int = 0
     remarks: list[str] = field(default_factory=list)
     # Registers past its place, for an element of an array or of a repeated block.
     shift: int = 0
@@ -139,8 +141,9 @@ class RowReader:
             next(filter(None, map(read_order, [*cells.get("order", ()), *cells.get("type", ())])), None),
             self._scales.read(cells, [name, *notes], doubts),
             next(filter(None, [*listed, *map(read_states, notes)]), None),
-            _is_signed(cells, said),
+            _is_signed(cells, said, notes),
             doubts,
+            max(map(decimals_of_range, [*cells.get("range", ()), *notes]), default=0),
         )
 
     def _registers(self, cells: Cells) -> int | None:
@@ -180,7 +183,7 @@ def _name(cell: str) -> tuple[str, str]:
     return _FOOTNOTE.sub("", text).strip("`"), ""
 
 
-def _is_signed(cells: Cells, said: str) -> bool | None:
+def _is_signed(cells: Cells, said: str, notes: list[str]) -> bool | None:
     if "signed" in cells:
         text = fold(cells["signed"][0])
         return bool(WORDS["yes"].fullmatch(text) or WORDS["signed"].search(text) or text == "s")
@@ -189,4 +192,6 @@ def _is_signed(cells: Cells, said: str) -> bool | None:
     if WORDS["signed"].search(said) or fold(cells.get("minimum", [""])[0]).startswith("-"):
         return True
     limits = read_range(cells["range"][0]) if "range" in cells else None
-    return limits[0] < 0 if limits else None
+    if limits:
+        return limits[0] < 0
+    return any((noted := read_range(note)) and noted[0] < 0 < noted[1] for note in notes) or None

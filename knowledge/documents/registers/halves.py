@@ -47,9 +47,15 @@ def _first_half(first: Entry, second: Entry) -> str | None:
     if bool(ours["high"]) == bool(theirs["high"]) or (stem != other and not is_letter):
         return None
     # A high and a low limit each have a whole value; the halves of a counter do not.
-    is_wide = first.registers == 2 or (first.type and first.type.bits == 32)
+    is_wide = first.registers == 2 or (first.type and first.type.bits == 32) or names_both_words(first)
     is_one = WORDS["counter"].search(stem.lower()) or (is_letter and not WORDS["limit"].search(stem.lower()))
     return ("high" if ours["high"] else "low") if is_wide or is_one else None
+
+
+def names_both_words(entry: Entry) -> bool:
+    text = " ".join(entry.notes).lower()
+    halves = (WORDS[half].search(text) for half in ("high_half", "low_half"))
+    return all(half and WORDS["whole_word"].search(half[0]) for half in halves)
 
 
 def _said_half(entry: Entry) -> str | None:

@@ -9,7 +9,7 @@ from fieldhand.knowledge.documents.registers.entries import Entry
 from fieldhand.knowledge.documents.registers.numbering import Numbering
 from fieldhand.knowledge.documents.registers.prose import Prose
 from fieldhand.knowledge.documents.registers.questions import Change, Questions
-from fieldhand.knowledge.documents.registers.vocabulary import one_line
+from fieldhand.knowledge.documents.registers.vocabulary import WORDS, one_line
 from fieldhand.knowledge.proposal import IN_DOUBT, ProposedPoint
 from fieldhand.protocols.modbus.address import BIT_TABLES, Address, Table
 
@@ -187,7 +187,7 @@ class Proposer:
                 topics["word-order"] = {
                     order: (text, {"byte_order": order}) for order, text in _ORDERS.items()
                 }
-            if asks_sign and point.unit and entry.datatype.startswith("uint"):
+            if asks_sign and entry.datatype.startswith("uint") and (point.unit or _is_bipolar(entry)):
                 topics["sign"] = {"unsigned": ("no", {}), "signed": ("yes", {"datatype": entry.datatype[1:]})}
         for topic, answers in topics.items():
             self.questions.ask(topic, point, due, answers)
@@ -205,6 +205,11 @@ class Proposer:
                 _address(entry, way, moved if (moved in BIT_TABLES) == (table in BIT_TABLES) else table)
             )
         }
+
+
+def _is_bipolar(entry: Entry) -> bool:
+    name = entry.name.lower()
+    return bool(WORDS["bipolar"].search(name)) and not (entry.states or WORDS["flag"].search(name))
 
 
 def _address(entry: Entry, numbering: Numbering, table: Table) -> Address:

@@ -9,13 +9,16 @@ from fieldhand.knowledge.documents.registers.columns import Columns, header_role
 from fieldhand.knowledge.documents.registers.datatypes import read_type
 from fieldhand.knowledge.documents.registers.scales import (
     Scaling,
+    is_power_of_ten,
     looks_like_unit,
     number,
     read_examples,
     read_factor,
     read_range,
     read_remark,
+    read_spans,
     read_unit,
+    scale_of_bare_example,
     scale_of_examples,
     unit_of_range,
 )
@@ -89,11 +92,25 @@ class ScaleReader:
         if len(stated) == 2 and 1 != in_column.scale != in_unit.scale != 1 and not in_column.either_way:
             doubts.append("its unit and its scale column give different scales")
         if not stated:
-            stated = [said for said in (*remarks, scale_of_examples(examples, unit)) if said and said.scale]
+            stated = [said for said in remarks if said.scale] or self._in_ranges(texts[1:], unit, doubts)
+            shown = (scale_of_examples(examples, unit), *map(scale_of_bare_example, texts[1:]))
+            stated += filter(None, shown)
+        if not stated and any(WORDS["scaled"].search(fold(text)) for text in texts[1:]):
+            doubts.append("a remark speaks of a scale, which is not applied")
         stated.sort(key=lambda said: (said.scale == 1, said.either_way))
         chosen = stated[0] if stated else Scaling()
         offset = chosen.offset or self._offset(cells, texts, examples, chosen.scale or 1, doubts)
         return Scaling(chosen.scale, unit or chosen.unit, offset, chosen.either_way and chosen.scale != 1)
+
+    @staticmethod
+    def _in_ranges(remarks: list[str], unit: str, doubts: list[str]) -> list[Scaling]:
+        if not (spans := [span for text in remarks for span in read_spans(text)]):
+            return []
+        first = spans[0]
+        is_other_unit = unit and first.unit and fold(unit) != fold(first.unit)
+        if len(set(spans)) > 1 or first.offset or is_other_unit or not is_power_of_ten(first.scale or 0):
+            doubts.append("its scale is worked out from a range in a remark")
+        return [first]
 
     def _in_column(self, cells: Cells, doubts: list[str]) -> Scaling:
         if self._role not in cells:

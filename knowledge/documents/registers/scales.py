@@ -5,7 +5,15 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from fieldhand.knowledge.documents.registers.vocabulary import WORDS, any_of, fold, is_blank, one_line, plain
+from fieldhand.knowledge.documents.registers.vocabulary import (
+    HEADERS,
+    WORDS,
+    any_of,
+    fold,
+    is_blank,
+    one_line,
+    plain,
+)
 
 _N = r"(?:[1-9]\d{0,2}(?:[ ']000)+|\d{1,12}(?:[.,] ?\d{1,9})?)"
 _FACTOR = (
@@ -41,10 +49,12 @@ _MULTIPLIED = _compiled(
     rf"(?:(?<![a-z\d])x|\*|{any_of('resolution')}|{any_of('factor')})[ :=]*"
     rf"(?P<n>0[.,]\d+|1/10+)(?: ?{_UNIT})?{_OFFSET}",
     rf"{any_of('multiply')} ?(?P<n>0[.,]\d+)",
+    rf"(?<![\d.,])(?P<n>0[.,]\d+) ?{_UNIT}[ -](?:steps?|increments?|schritten?)\b",
     rf"^[^\d±<>]*(?<!default)(?<!step)[ ,](?P<n>0[.,]0*1) ?{_UNIT}$",
 )
 _DIVIDED = _compiled(
-    rf"(?:{any_of('raw')}(?: ?[hl])?\)? ?/|{any_of('divide')}|(?:^|[(\[]) ?/) ?(?P<n>{_TEN}){_OFFSET}",
+    rf"(?:{any_of('raw')}(?: ?[hl])?\)? ?/|^[vx] ?/|{any_of('divide')}|(?:^|[(\[]) ?/)"
+    rf" ?(?P<n>{_TEN}){_OFFSET}",
     rf"[(\[]{_UNIT} ?/ ?(?P<n>{_TEN})",
 )
 # "x10" is as often what the device did to the value as what the reader must do.
@@ -53,8 +63,28 @@ _EITHER_WAY = _compiled(
     rf"(?P<n>10{{1,4}})(?![\d.,]\d|\d)",
     r"(?<![\d.])(?P<n>10{1,4}) ?(?:times|倍)",
 )
-_DECIMALS = re.compile(rf"(?<![\d.])(?P<n>[1-4一两二三]) ?{any_of('decimals')}|^fix(?P<fix>\d)$", re.I)
-_DIGITS = {"一": "1", "两": "2", "二": "2", "三": "3"}
+_DIGITS = {"一": "1", "两": "2", "二": "2", "三": "3", "one": "1", "two": "2", "three": "3"}
+_DIGITS |= {"eine": "1", "einer": "1", "zwei": "2", "drei": "3"}
+_DECIMALS = re.compile(
+    rf"(?<![\d.])(?P<n>[1-4]|{'|'.join(_DIGITS)}) ?{any_of('decimals')}|^fix(?P<fix>\d)$", re.I
+)
+_SHIFTED = re.compile(
+    rf"\( ?{any_of('raw')} ?(?P<shift>[-+] ?{_N}) ?\) ?(?P<by>[x*/]) ?(?P<n>{_N})(?: ?{_UNIT})?", re.I
+)
+_BARE_EXAMPLE = re.compile(
+    rf"(?<![\w.,])(?P<raw>[1-9]\d{{1,8}}) ?{any_of('means')} ?(?:[a-z]{{1,8}} ?)?"
+    r"(?P<whole>\d{1,9})[.,](?P<part>\d{1,4})(?![\d.,]\d|\d)",
+    re.I | re.A,
+)
+_TENS_IN_WORDS = re.compile(r"(?<![二三四五六七八九十百千])一?([十百千万])(?=倍)")
+_TO = r" ?(?:\.\.+|--?|~|to|bis|至|到) ?"
+_ANY_UNIT = rf"(?: ?{any_of('unit')}(?![a-z]))?"
+_SPANS = re.compile(
+    rf"(?<![a-z\d.,])(?:0x[0-9a-f]+ ?\()?(?P<raw_low>[-+]?\d{{1,9}})\)?{_TO}"
+    rf"(?:0x[0-9a-f]+ ?\()?(?P<raw_high>[-+]?\d{{1,9}})\)? ?{any_of('means')} ?"
+    rf"(?P<low>[-+]?{_N}){_ANY_UNIT}{_TO}(?P<high>[-+]?{_N})(?: ?{_UNIT})?",
+    re.I,
+)
 _EXAMPLE = re.compile(
     rf"(?<![\w.,])(?P<raw>-?\d{{1,9}}) ?(?:lsb |bit |digit |count )?"
     rf"{any_of('means')} ?(?P<n>[-+]?{_N}) ?{_UNIT}",
@@ -70,6 +100,7 @@ _STATE = re.compile(
 _RANGE = re.compile(
     rf"\[? ?(?P<low>[-+]? ?{_N})[^\d\s.,~/-]{{0,3}} ?(?:\.\.+|[~,;/-]|to|bis|至) ?(?P<high>[-+]?{_N})"
 )
+_RANGE_LABEL = re.compile(rf"^[^\W\d]{{0,8}} ?(?:{HEADERS['range'].pattern})[ :]*")
 
 
 class Scaling(NamedTuple):
@@ -143,9 +174,14 @@ def looks_like_unit(cell: str) -> bool:
 def read_remark(cell: str) -> Scaling:
     """What a name or a remark says: `in 0.1 °C`, `Register/100`, `2 decimals`, `Power (kW)`."""
     text = plain(cell)
+    if "倍" in text:
+        text = _TENS_IN_WORDS.sub(lambda tens: str(10 * 10 ** "十百千万".index(tens[1])), text)
     unit = named["unit"] if (named := _NAMED_UNIT.search(text)) else ""
+    if ")" in text and (match := _SHIFTED.search(text)) and (value := number(match["n"])):
+        scale = 1 / value if match["by"] == "/" else value
+        return Scaling(scale, match["unit"] or unit, round(number(match["shift"]) * scale, 9))
     # Every way to say a scale has one of these, and most names have none.
-    if re.search(r"0[.,]|10|1 ?[a-z°%]|[1-4] ?(?:dec|nach)|小数|fix", text, re.I):
+    if re.search(r"0[.,]|10|1 ?[a-z°%]|de[cz]|komma|小数|fix", text, re.I):
         for patterns in (_DIVIDED, _MULTIPLIED, _EITHER_WAY):
             for pattern in patterns:
                 if (match := pattern.search(text)) and (value := number(match["n"])):
@@ -155,8 +191,9 @@ def read_remark(cell: str) -> Scaling:
                         number(parts.get("offset") or "0"),
                     )
                     return Scaling(scale, parts.get("unit") or unit, offset, patterns is _EITHER_WAY)
-        if match := _DECIMALS.search(text):
-            return Scaling(10.0 ** -int(match["fix"] or _DIGITS.get(match["n"], match["n"])), unit)
+        # A remark with several counts is about other registers.
+        if len(set(_DECIMALS.findall(text))) == 1 and (match := _DECIMALS.search(text)):
+            return Scaling(10.0 ** -int(match["fix"] or _DIGITS.get(match["n"].lower(), match["n"])), unit)
     # In `Voltage (A)` the letter is a phase.
     return Scaling(unit="" if named and unit.upper() in "ACHL" and named[0][0] == "(" else unit)
 
@@ -168,14 +205,45 @@ def read_examples(cell: str) -> list[tuple[float, float, str]]:
     return [(float(match["raw"]), number(match["n"]), match["unit"]) for match in found if int(match["raw"])]
 
 
+@lru_cache(maxsize=4096)
+def read_spans(cell: str) -> list[Scaling]:
+    """Each `0-1000 = 0-100.0 %` as the line through its ends."""
+    lines = []
+    for match in _SPANS.finditer(plain(cell)):
+        raw_low, raw_high, low, high = (number(match[end]) for end in ("raw_low", "raw_high", "low", "high"))
+        if raw_low < raw_high and low < high:
+            scale = (high - low) / (raw_high - raw_low)
+            lines.append(Scaling(scale, match["unit"] or "", round(low - raw_low * scale, 9)))
+    return lines
+
+
+def scale_of_bare_example(cell: str) -> Scaling | None:
+    """`314 = 31.4` has no unit, but the same digits on both sides."""
+    match = _BARE_EXAMPLE.search(plain(cell))
+    if not match or read_states(cell) or int(match["raw"]) != int(match["whole"] + match["part"]):
+        return None
+    return Scaling(10.0 ** -len(match["part"]))
+
+
+@lru_cache(maxsize=4096)
+def decimals_of_range(cell: str) -> int:
+    """`0.00-50.00 Hz` has 2."""
+    match = _RANGE.match(_RANGE_LABEL.sub("", fold(cell)))
+    # `0,1,2` and `0-4,5` are lists.
+    if not match or ("," in match[0] and not re.fullmatch(r"[^,]*,\d+[^,\d]+\d+,\d+", match[0])):
+        return 0
+    ends = [end for end in match.groups() if not _THOUSANDS.fullmatch(end)]
+    return max((len(end.replace(",", ".").partition(".")[2].strip()) for end in ends), default=0)
+
+
+def is_power_of_ten(ratio: float) -> bool:
+    return ratio > 0 and abs(math.log10(ratio) - round(math.log10(ratio))) < 1e-6
+
+
 def scale_of_examples(examples: list[tuple[float, float, str]], unit: str) -> Scaling | None:
     """They must agree on a power of ten, and be in the row's unit if it has one."""
     ratios = {round(value / raw, 9) for raw, value, _ in examples}
-    if (
-        len(ratios) != 1
-        or (ratio := ratios.pop()) <= 0
-        or abs(math.log10(ratio) - round(math.log10(ratio))) > 1e-6
-    ):
+    if len(ratios) != 1 or not is_power_of_ten(ratio := ratios.pop()):
         return None
     theirs = examples[0][2]
     return Scaling(ratio, unit or theirs) if not unit or fold(theirs)[0] == fold(unit)[0] else None
@@ -203,7 +271,7 @@ def unit_of_range(cell: str) -> str:
 
 @lru_cache(maxsize=4096)
 def read_range(cell: str) -> tuple[float, float] | None:
-    text = fold(cell)
+    text = _RANGE_LABEL.sub("", fold(cell))
     if text.startswith("±"):
         text = f"-{text[1:]}".split()[0] + "~" + text[1:]
     # In `[0,100]` the comma separates.

@@ -1,0 +1,95 @@
+"""A remark on a value is applied, or leaves its point unticked. The readings are model-labelled."""
+
+import pytest
+
+from tests.support.register_tables import read, spelled
+
+
+def level(remark):
+    """Its reading, and whether it is ticked once any question of sign is answered."""
+    text = f"Holding registers\nAddress | Name | Remark\n0 | State |\n1 | Level | {remark}"
+    proposal = read(text, {question.id: "unsigned" for question in read(text).questions})
+    return spelled(proposal)[1].partition("holding:1 ")[2], proposal.points[1].is_ticked
+
+
+@pytest.mark.parametrize(
+    ("remark", "reading"),
+    [
+        ("放大一百倍", "uint16 x0.01"),
+        ("0~2000对应0.0%~200.0%", "uint16 x0.1 %"),
+        ("0x0000(0)--0x01F4(500) 对应 0--5.00", "uint16 x0.01"),
+        ("e.g. 875 = 8.75", "uint16 x0.01"),
+        ("two decimal places", "uint16 x0.01"),
+        ("mit einer Kommastelle", "uint16 x0.1"),
+        ("0.25 K steps", "uint16 x0.25 K"),
+        ("(value - 500) / 10", "uint16 x0.1 -50"),
+        ("(raw + 20) * 0.5", "uint16 x0.5 +10"),
+        ("x/100", "uint16 x0.01"),
+        ("-50..150", "int16"),
+        ("3Dec", "uint16 x0.001"),
+        ("sets the display: 1 decimal or 2 decimals", "uint16"),
+        ("0,1,2", "uint16"),
+        ("0-7,9", "uint16"),
+        ("1, 2, 3,4", "uint16"),
+        ("BCD", "bcd16"),
+    ],
+)
+def test_a_remark_is_applied(remark, reading):
+    assert level(remark) == (reading, True)
+
+
+@pytest.mark.parametrize(
+    ("remark", "reading"),
+    [
+        ("0...4000 = 0...10 V", "uint16 x0.0025 V"),
+        ("0-1000 = -20-80 °C", "uint16 x0.1 -20 °C"),
+        ("0.00~60.00", "uint16 x0.01"),
+        ("Range: -10.0 to 90.0", "int16 x0.1"),
+        ("0,0 bis 25,5", "uint16 x0.1"),
+        ("in hundredths", "uint16"),
+        ("value / 64", "uint16"),
+        ("Q4.12", "uint16"),
+        ("须乘以变比", "uint16"),
+    ],
+)
+def test_a_scale_that_is_only_implied_or_not_understood_is_in_doubt(remark, reading):
+    assert level(remark) == (reading, False)
+
+
+def test_a_float_takes_no_scale_from_its_range():
+    text = "Address | Name | Type | Range\n0 | Flow | float | 0.0-9.9\n2 | Head | float | 0.00-5.00"
+    assert [point.scale for point in read(text).points] == [1, 1]
+
+
+def test_the_sign_of_a_temperature_is_asked_even_with_no_unit():
+    proposal = read(
+        "Holding registers\nAddress | Name\n0 | Starts\n1 | Oil temperature\n2 | Temperature alarm"
+    )
+    assert [(question.id, list(question.waiting)) for question in proposal.questions] == [
+        ("sign", ["oil_temperature"])
+    ]
+
+
+def test_a_property_name_column_is_no_access_column():
+    assert spelled(read("属性名 | 地址 | 表达式\n压力 | 0 | v/100\n流量 | 1 | v/10")) == [
+        "压力 = holding:0 uint16 x0.01",
+        "流量 = holding:1 uint16 x0.1",
+    ]
+
+
+@pytest.mark.parametrize(("step", "datatype"), [(2, "int32"), (1, "int16")])
+def test_a_bare_integer_among_wide_types_is_as_wide_as_its_steps(step, datatype):
+    rows = "".join(f"{2 + step * n} | Load {name} | integer\n" for n, name in enumerate("ABCD"))
+    points = read(f"Address | Name | Type\n0 | Hours | dword\n{rows}").points
+    assert [(p.datatype, "suggests 32 bits" in p.evidence) for p in points[1:]] == [(datatype, step == 2)] * 4
+
+
+def test_a_remark_on_both_words_makes_one_wide_value():
+    both = "high word, then low word"
+    rows = f"0 | FlowH | {both}\n1 | FlowL | {both}\n2 | Mass | {both}\n4 | Clock | high byte, low byte"
+    points = read(f"Holding registers\nAddress | Name | Remark\n{rows}").points
+    assert [(p.name, p.datatype, p.is_ticked) for p in points] == [
+        ("FlowH", "uint32", True),
+        ("Mass", "uint32", False),
+        ("Clock", "uint16", True),
+    ]
