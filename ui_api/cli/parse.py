@@ -9,10 +9,12 @@ from pathlib import Path
 
 import msgspec
 
+from fieldhand.config.errors import Invalid, quote
 from fieldhand.knowledge.documents import parse_document
 from fieldhand.knowledge.documents.exports import observations_csv
 from fieldhand.knowledge.proposal import TICKED, Origin, Proposal, ProposedPoint, Question
 from fieldhand.ui_api.cli.output import cell, print_json, print_table
+from fieldhand.ui_api.cli.remote import add_daemon_arguments
 
 _BAR_WIDTH = 30
 _LONGEST_TEXT = 48
@@ -48,6 +50,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="FILE",
         help="save the tags that have no address, as a CSV to fill in for `fieldhand reverse`",
     )
+    parser.add_argument(
+        "--knowledge", type=Path, metavar="EXPORT", help="known devices (default: a daemon's)"
+    )
+    add_daemon_arguments(parser)
 
 
 def _answer(text: str) -> tuple[str, str]:
@@ -58,8 +64,14 @@ def _answer(text: str) -> tuple[str, str]:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    answers = dict(arguments.answer)
+    for question, given in arguments.answer:
+        if given != answers[question]:
+            raise Invalid(f"--answer: {quote(question)} has two different answers; give one")
     with _progress_bar() as progress:
-        proposal = parse_document(arguments.document, answers=dict(arguments.answer), progress=progress)
+        proposal = parse_document(arguments.document, answers=answers, progress=progress)
+    if proposal.questions or arguments.knowledge:
+        _consult_knowledge(proposal, arguments)
     if arguments.output:
         arguments.output.write_bytes(msgspec.json.format(msgspec.json.encode(proposal)) + b"\n")
     if arguments.observations_out:
@@ -70,6 +82,16 @@ def run(arguments: argparse.Namespace) -> int:
         _show(proposal)
         print(cell(f"Saved as {arguments.output}.") if arguments.output else "Save it with --output FILE.")
     return 0
+
+
+def _consult_knowledge(proposal: Proposal, arguments: argparse.Namespace) -> None:
+    # Imported late, since a document with no open question needs none of it.
+    from fieldhand.knowledge.base.maps import read_export
+    from fieldhand.knowledge.settling.with_knowledge import settle_by_known_maps
+    from fieldhand.ui_api.cli.knowledge import known_maps
+
+    if export := known_maps(arguments):
+        settle_by_known_maps(proposal, read_export(export).maps)
 
 
 @contextmanager

@@ -6,6 +6,7 @@ import pytest
 
 from fieldhand.config.errors import Invalid
 from fieldhand.protocols.modbus.framing import rtu_frame
+from tests.support.daemon import run_cli
 from tests.support.register_tables import read, spelled
 
 OPEN = """
@@ -196,3 +197,9 @@ def test_ranges_cannot_multiply_into_millions_of_points():
 def test_a_second_column_of_other_registers_is_named():
     proposal = read("Name | Address L1 | Address L2\nVoltage | 0 | 100\nCurrent | 1 | 101\nPower | 2 | 102")
     assert proposal.warnings == ["the addresses under 'address l2' are of other registers, and are not read"]
+
+
+def test_two_different_answers_to_one_question_are_refused(tmp_path):
+    (tmp_path / "map.txt").write_text(OPEN)
+    done = run_cli("parse", "map.txt", "--answer", "table=input", "--answer", "table=holding", cwd=tmp_path)
+    assert (done.returncode, "two different answers" in done.stderr) == (2, True)
