@@ -24,8 +24,8 @@ from fieldhand.protocols.ean.broker import Outgoing
 from fieldhand.protocols.ean.events import Event
 from fieldhand.protocols.ean.messages import new_id
 
-# How often events that are over the budget get their turn.
-CATCH_UP_EVERY = 0.1
+# How often events that are over the budget get their turn. Each wake-up costs as much as several polls.
+CATCH_UP_EVERY = 0.5
 # By then a problem that has outlived a restart has been found again.
 SETTLED_AFTER = 10.0
 
