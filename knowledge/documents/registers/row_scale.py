@@ -9,6 +9,7 @@ from fieldhand.knowledge.documents.registers.columns import Columns, header_role
 from fieldhand.knowledge.documents.registers.datatypes import read_type
 from fieldhand.knowledge.documents.registers.scales import (
     Scaling,
+    is_factor_with_words,
     is_power_of_ten,
     looks_like_unit,
     number,
@@ -20,6 +21,7 @@ from fieldhand.knowledge.documents.registers.scales import (
     read_unit,
     scale_of_bare_example,
     scale_of_examples,
+    stray_factor,
     unit_of_range,
 )
 from fieldhand.knowledge.documents.registers.vocabulary import WORDS, fold, one_line
@@ -97,6 +99,8 @@ class ScaleReader:
             stated += filter(None, shown)
         if not stated and any(WORDS["scaled"].search(fold(text)) for text in texts[1:]):
             doubts.append("a remark speaks of a scale, which is not applied")
+        elif all(said.scale == 1 for said in stated) and (factor := _unexplained(cells, texts[1:])):
+            doubts.append(f"the {factor} in its row may be a scale, which is not applied")
         stated.sort(key=lambda said: (said.scale == 1, said.either_way))
         chosen = stated[0] if stated else Scaling()
         offset = chosen.offset or self._offset(cells, texts, examples, chosen.scale or 1, doubts)
@@ -115,11 +119,17 @@ class ScaleReader:
     def _in_column(self, cells: Cells, doubts: list[str]) -> Scaling:
         if self._role not in cells:
             places = cells.get("decimals", [""])[0]
-            return Scaling(10.0 ** -int(places)) if places in tuple("0123456") else Scaling()
+            if places in tuple("0123456"):
+                return Scaling(10.0 ** -int(places))
+            if places:
+                doubts.append(f"its decimals {one_line(places)[:40]!r} are not understood")
+            return Scaling()
         cell = cells[self._role][0]
         if (factor := self._factor(cell)) is None or factor.scale is None:
             doubts.append(f"its scale {one_line(cell)[:40]!r} is not a number")
             return Scaling()
+        if factor.scale == 1 and is_factor_with_words(cell):
+            doubts.append(f"its scale {one_line(cell)[:40]!r} is not understood")
         if self._strange_header and factor.scale != 1:
             doubts.append(f"its scale is taken from the column {self._strange_header[:40]!r}")
         if not factor.either_way or not self._way:
@@ -145,3 +155,14 @@ class ScaleReader:
                 return round(examples[0][1] - examples[0][0] * scale, 9)
             doubts.append("a remark speaks of an offset, which is not applied")
         return 0
+
+
+def _unexplained(cells: Cells, remarks: list[str]) -> str:
+    """The first likely factor in a row that is read with none. `100 = 100 %` explains its own."""
+    ranges = [cell for cell in cells.get("range", ()) if _NUMBER.fullmatch(cell) or read_range(cell)]
+    for text in (*remarks, *cells.get("unit", ())):
+        if (factor := stray_factor(text)) and not (text in ranges and not re.search("[a-z(]", fold(text))):
+            examples = read_examples(text)
+            if not examples or any(raw != value for raw, value, _ in examples):
+                return factor
+    return ""

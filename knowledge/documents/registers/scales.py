@@ -101,6 +101,18 @@ _RANGE = re.compile(
     rf"\[? ?(?P<low>[-+]? ?{_N})[^\d\s.,~/-]{{0,3}} ?(?:\.\.+|[~,;/-]|to|bis|至) ?(?P<high>[-+]?{_N})"
 )
 _RANGE_LABEL = re.compile(rf"^[^\W\d]{{0,8}} ?(?:{HEADERS['range'].pattern})[ :]*")
+_NO_FACTOR = re.compile(
+    rf"(?<![a-z]){any_of('no_factor')}(?: value| is|[值为是 .:=])*[-+]?{_N}"
+    r"|(?<![\d.,])\d{1,9}(?:(?:, ?|/)\d{1,9}){2,}"
+    r"|(?:^|(?<=[,;(] )|(?<=[,;(]))\d{1,5} ?[:=] ?(?!one\b)(?=[^\W\d])"
+)
+_ANY_RANGE = re.compile(
+    rf"(?<![\d.,])(?P<low>[-+]?{_N}){_ANY_UNIT}(?:{_TO}|(?=[,;] ?{_N}\])[,;] ?)(?P<high>[-+]?{_N})|± ?{_N}"
+)
+_LONE_FACTOR = re.compile(
+    r"(?<![a-wyz\d])(?<![a-z\d]x)(?<!\d[.,])"
+    r"(?:1 ?/ ?[1-9]\d+|1(?:[,' ]000)+|10+(?:[.,]0+)?|(?:0[.,]|\.)0*1|1e[-+]?\d)(?![.,]?\d)"
+)
 
 
 class Scaling(NamedTuple):
@@ -234,6 +246,24 @@ def decimals_of_range(cell: str) -> int:
         return 0
     ends = [end for end in match.groups() if not _THOUSANDS.fullmatch(end)]
     return max((len(end.replace(",", ".").partition(".")[2].strip()) for end in ends), default=0)
+
+
+@lru_cache(maxsize=4096)
+def stray_factor(cell: str) -> str:
+    """A power of ten or a fraction that is no part of a range, a default or an enumeration."""
+    if not _LONE_FACTOR.search(text := fold(cell)) or read_states(cell):
+        return ""
+    # `10-2` is a power, and no range.
+    text = _ANY_RANGE.sub(
+        lambda ends: ends[0] if re.fullmatch(r"10-\d", ends[0]) else " ", _NO_FACTOR.sub(" ", text)
+    )
+    return match[0] if (match := _LONE_FACTOR.search(text)) else ""
+
+
+def is_factor_with_words(cell: str) -> bool:
+    """`1 dp` in a scale column starts with a number, which need not be the factor."""
+    rest = match["rest"] if (match := _FACTOR_CELL.fullmatch(fold(cell))) else None
+    return bool(rest and rest.strip("x*()倍") and not looks_like_unit(rest))
 
 
 def is_power_of_ten(ratio: float) -> bool:

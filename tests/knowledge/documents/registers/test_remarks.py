@@ -93,3 +93,38 @@ def test_a_remark_on_both_words_makes_one_wide_value():
         ("Mass", "uint32", False),
         ("Clock", "uint16", True),
     ]
+
+
+def typed(remark, scale=""):
+    rows = f"0 | State | U16 | 1 |\n1 | Level | U16 | {scale} | {remark}"
+    return read(f"Holding registers\nAddress | Name | Type | Scale | Remark\n{rows}").points[1]
+
+
+@pytest.mark.parametrize("scale", ["", "1"])
+@pytest.mark.parametrize(
+    ("remark", "factor"),
+    [
+        ("10 counts per degree", "10"),
+        ("valeur fois 100", "100"),
+        ("pas de 0,01 environ", "0,01"),
+        ("au 1/10 près", "1/10"),
+        ("0-500, over 1000", "1000"),
+        ("default 100, sent 10 fold", "10"),
+    ],
+)
+def test_an_unexplained_factor_is_in_doubt(remark, factor, scale):
+    point = typed(remark, scale)
+    assert (point.scale, point.is_ticked, f"the {factor} in" in point.evidence) == (1, False, True)
+
+
+@pytest.mark.parametrize(
+    "remark",
+    ["0-100", "10 to 1000 rpm", "[0, 100]", "default: 10", "1=Slow; 10=Fast", "1, 10, 100", "PT100", "2100"],
+)
+def test_a_range_a_default_or_a_state_is_no_factor(remark):
+    assert typed(remark).is_ticked
+
+
+@pytest.mark.parametrize(("scale", "is_ticked"), [("1 dp", False), ("1 tenth", False), ("1 V", True)])
+def test_a_scale_cell_with_unknown_words_is_in_doubt(scale, is_ticked):
+    assert typed("", scale).is_ticked == is_ticked
