@@ -13,7 +13,7 @@ from fieldhand.knowledge.documents.registers.vocabulary import (
     first_found,
     fold,
 )
-from fieldhand.protocols.modbus.address import Table
+from fieldhand.protocols.modbus.address import BIT_TABLES, Table
 
 READ_FUNCTIONS: dict[int, Table] = {3: "holding", 4: "input", 1: "coil", 2: "discrete"}
 # 10 is function 16 in hex.
@@ -31,6 +31,7 @@ _NAMED_CODES = re.compile(
     rf"{any_of('function')}[ :=(为是]*(?P<after>{_CODES})(?!(?: \d)? ?(?:byte|字节))"
     rf"|(?P<before>{_CODES}) ?(?:功能码|命令)"
 )
+_BARE_CODE = re.compile(r"(?<![\w.-])(?:0x0?|0)([1-4])h?(?![a-z\d]|[.-]\d)")
 _BITS = re.compile(r"(?<![\d\[*x])(8|16|32|48|64)(?![\d\]])")
 _SIZED = re.compile(r"(\d) ?-?(?:(bytes?|字节)|words?|reg)")
 _COUNT = re.compile(r"[\[(*x] ?(\d{1,3})(?!\d| ?-?bit)|^(\d{1,3}) ?[*x]")
@@ -105,6 +106,19 @@ def tables_named(text: str) -> tuple[Table, ...]:
     codes = " ".join(match["after"] or match["before"] for match in _NAMED_CODES.finditer(text))
     words = [cast(Table, table) for table, pattern in TABLES.items() if pattern.search(text)]
     return tuple(dict.fromkeys([*_tables_of_codes(codes), *words]))
+
+
+@lru_cache(maxsize=1024)
+def contradiction(heading: str) -> tuple[Table, Table] | None:
+    """`Input registers (03)` has one table by its words, and another by its function code."""
+    text = fold(heading)
+    words = [cast(Table, table) for table, pattern in TABLES.items() if pattern.search(text)]
+    if len(words) != 1:
+        return None
+    named = " ".join(match["after"] or match["before"] for match in _NAMED_CODES.finditer(text))
+    coded = _tables_of_codes(f"{named} {' '.join(_BARE_CODE.findall(text))}")
+    rivals = [table for table in coded if (table in BIT_TABLES) == (words[0] in BIT_TABLES)]
+    return (words[0], rivals[0]) if rivals and words[0] not in coded else None
 
 
 @lru_cache(maxsize=1024)

@@ -16,7 +16,7 @@ from fieldhand.knowledge.documents.registers.columns import (
     is_header,
     is_second_level,
 )
-from fieldhand.knowledge.documents.registers.datatypes import tables_named
+from fieldhand.knowledge.documents.registers.datatypes import contradiction, tables_named
 from fieldhand.knowledge.documents.registers.vocabulary import WORDS, one_line
 from fieldhand.knowledge.proposal import Origin, SkippedRow
 from fieldhand.protocols.modbus.address import Table
@@ -32,6 +32,8 @@ class Line(NamedTuple):
     source: Origin
     # What the nearest heading says.
     table: Table | None
+    # What its function code says, if that is another table.
+    rival: Table | None = None
 
     def skipped(self, reason: str) -> SkippedRow:
         return SkippedRow(self.source, row_text(self.row, " | ")[:200], reason)
@@ -57,6 +59,7 @@ class Survey:
         self.skipped: list[SkippedRow] = []
         self._above = [title.replace("_", " ")]
         self._table: Table | None = None
+        self._rival: Table | None = None
         self._sheet = ""
         self._lone_header: list[Row] = []
         for block in content.blocks:
@@ -109,8 +112,10 @@ class Survey:
         if last is None or last.columns != columns:
             self.listings.append(last := Listing(columns))
         places = columns.of("address")
-        for text in (block.sheet, _heading(self._above), *(columns.labels[c] for c in places if header)):
-            self._heed(text)
+        self._heed(block.sheet, is_label=True)
+        self._heed(_heading(self._above))
+        for column in places if header else ():
+            self._heed(columns.labels[column], is_label=True)
         self._above = []
         self.prose += map(row_text, header)
         for row in rows:
@@ -121,13 +126,17 @@ class Survey:
                     self._above.append(text)
             elif self._above:
                 self._above = []
-            last.lines.append(Line(row, Origin(row.number, block.sheet, block.page), self._table))
+            source = Origin(row.number, block.sheet, block.page)
+            last.lines.append(Line(row, source, self._table, self._rival if self._table else None))
 
-    def _heed(self, heading: str) -> None:
+    def _heed(self, heading: str, *, is_label: bool = False) -> None:
         if (tables := tables_named(heading)) and not WORDS["cross_reference"].search(heading.lower()):
             # A table that is read with 03 or 04 alike is read with 03.
             is_clear = len(tables) == 1 or (set(tables) == {"holding", "input"} and len(heading) < 60)
-            self._table = ("holding" if len(tables) > 1 else tables[0]) if is_clear else None
+            table = ("holding" if len(tables) > 1 else tables[0]) if is_clear else None
+            # A sheet's name or a column's label may repeat the heading's words, and settles nothing by that.
+            rival = self._rival if is_label and table == self._table else None
+            self._table, self._rival = contradiction(heading) or (table, rival)
 
     def _pass_over(self, block: Block, rows: list[Row]) -> None:
         if all(sum(map(bool, row.cells)) <= 2 for row in rows) and len(rows) <= _HEADING_LINES:

@@ -87,9 +87,11 @@ class Proposer:
     def _tables(self, entry: Entry, numbering: Numbering, likeliest: Table) -> list[Table]:
         """Those that it may be in, the likeliest first."""
         is_written = entry.access in ("RW", "W")
-        if table := entry.table or numbering.table(entry):
+        table, heading, rival = entry.table or numbering.table(entry), entry.line.table, entry.line.rival
+        if heading and rival and not entry.table and table in (None, heading):
+            return [heading, rival] if table else [rival, heading]
+        if table:
             return [table]
-        heading = entry.line.table
         if heading in BIT_TABLES and entry.type and entry.datatype != "bool" and entry.scaling.unit:
             heading = None
         if heading == "input" and is_written and "holding" in self._prose.tables:

@@ -203,3 +203,29 @@ def test_two_different_answers_to_one_question_are_refused(tmp_path):
     (tmp_path / "map.txt").write_text(OPEN)
     done = run_cli("parse", "map.txt", "--answer", "table=input", "--answer", "table=holding", cwd=tmp_path)
     assert (done.returncode, "two different answers" in done.stderr) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("heading", "ways"),
+    [
+        ("INPUT REGISTER (03)", ["holding", "input"]),
+        ("Input registers, function code 3", ["holding", "input"]),
+        ("Holding registers (0x04)", ["input", "holding"]),
+        ("Coils (02H)", ["discrete", "coil"]),
+    ],
+)
+def test_a_heading_that_contradicts_itself_is_one_question(heading, ways):
+    text = table(0, 1, above=heading)
+    assert asked(read(text)) == {"table": ways}
+    assert not any(point.is_ticked for point in read(text).points)
+    for way in ways:
+        points = read(text, {"table": way}).points
+        assert [(p.address, p.is_ticked) for p in points] == [(f"{way}:0", True), (f"{way}:1", True)]
+
+
+@pytest.mark.parametrize("heading", ["Input registers (04)", "4.03 Input registers", "3 Input registers"])
+def test_a_heading_that_agrees_with_itself_is_no_question(heading):
+    assert [p.address for p in read(table(0, 1, above=heading)).points if p.is_ticked] == [
+        "input:0",
+        "input:1",
+    ]
