@@ -194,4 +194,6 @@ def _is_signed(cells: Cells, said: str, notes: list[str]) -> bool | None:
     limits = read_range(cells["range"][0]) if "range" in cells else None
     if limits:
         return limits[0] < 0
+    if cells.get("minimum", [""])[0][:1].isdecimal() and "type" not in cells:
+        return False
     return any((noted := read_range(note)) and noted[0] < 0 < noted[1] for note in notes) or None

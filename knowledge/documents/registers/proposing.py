@@ -9,7 +9,8 @@ from fieldhand.knowledge.documents.registers.entries import Entry
 from fieldhand.knowledge.documents.registers.numbering import Numbering
 from fieldhand.knowledge.documents.registers.prose import Prose
 from fieldhand.knowledge.documents.registers.questions import Change, Questions
-from fieldhand.knowledge.documents.registers.vocabulary import WORDS, one_line
+from fieldhand.knowledge.documents.registers.scales import is_never_negative
+from fieldhand.knowledge.documents.registers.vocabulary import WORDS, fold, one_line
 from fieldhand.knowledge.proposal import IN_DOUBT, ProposedPoint
 from fieldhand.protocols.modbus.address import BIT_TABLES, Address, Table
 
@@ -49,7 +50,6 @@ class Proposer:
         entries, numbering = reading.entries, reading.numberings[0]
         accesses = {entry.access for entry in entries}
         with_bits = {entry.number for entry in entries if entry.bits}
-        marks_signs = any(entry.is_signed for entry in entries)
         likeliest = self._likeliest_table(reading, accesses)
         for entry in entries:
             if entry.access == "W" and "RW" in accesses:
@@ -70,7 +70,7 @@ class Proposer:
             if is_sign_open and self._sign == "signed":
                 entry.datatype = entry.datatype.removeprefix("u")
             point = self._point(entry, address, reading.why)
-            self._ask(entry, point, reading, tables, is_sign_open and not (marks_signs or self._sign))
+            self._ask(entry, point, reading, tables, is_sign_open and not self._sign)
             self.points.append(point)
 
     def _likeliest_table(self, reading: Reading, accesses: set[str | None]) -> Table:
@@ -189,7 +189,7 @@ class Proposer:
                 topics["word-order"] = {
                     order: (text, {"byte_order": order}) for order, text in _ORDERS.items()
                 }
-            if asks_sign and entry.datatype.startswith("uint") and (point.unit or _is_bipolar(entry)):
+            if asks_sign and entry.datatype.startswith("uint") and (point.unit or not _shows_no_sign(entry)):
                 topics["sign"] = {"unsigned": ("no", {}), "signed": ("yes", {"datatype": entry.datatype[1:]})}
         for topic, answers in topics.items():
             self.questions.ask(topic, point, due, answers)
@@ -209,9 +209,11 @@ class Proposer:
         }
 
 
-def _is_bipolar(entry: Entry) -> bool:
-    name = entry.name.lower()
-    return bool(WORDS["bipolar"].search(name)) and not (entry.states or WORDS["flag"].search(name))
+def _shows_no_sign(entry: Entry) -> bool:
+    """Its remarks list states or bits, or give a range with no negative end."""
+    return bool(entry.states) or any(
+        WORDS["bit_list"].search(fold(note)) or is_never_negative(note) for note in entry.notes
+    )
 
 
 def _address(entry: Entry, numbering: Numbering, table: Table) -> Address:

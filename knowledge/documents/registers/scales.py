@@ -307,3 +307,13 @@ def read_range(cell: str) -> tuple[float, float] | None:
     # In `[0,100]` the comma separates.
     match = _RANGE.match(text.replace(",", ";") if re.fullmatch(r"\[[^,]*,[^,]*\]", text) else text)
     return (number(match["low"]), number(match["high"])) if match else None
+
+
+@lru_cache(maxsize=4096)
+def is_never_negative(remark: str) -> bool:
+    """It starts with a rising range from zero or above, or is a list of such numbers."""
+    text = _RANGE_LABEL.sub("", fold(remark)).lstrip("([")
+    if re.fullmatch(r"\d+(?:, ?\d+){2,}", text):
+        return True
+    ends = _ANY_RANGE.match(text)
+    return bool(ends and ends["low"] and 0 <= number(ends["low"]) < number(ends["high"]))

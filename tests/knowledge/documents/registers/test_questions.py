@@ -112,7 +112,7 @@ def test_word_order_from_an_example_reply_or_the_text(above, order):
 
 
 def test_the_sign_of_untyped_measurements_is_asked():
-    text = "Holding registers\nAddress | Name | Unit\n0 | Temperature | °C\n1 | Mode |"
+    text = "Holding registers\nAddress | Name | Unit\n0 | Temperature | °C\n1 | Mode | 0=Off; 1=On"
     assert asked(read(text)) == {"sign": ["unsigned", "signed"]}
     assert [point.datatype for point in read(text, {"sign": "signed"}).points] == ["int16", "uint16"]
 

@@ -61,13 +61,21 @@ def test_a_float_takes_no_scale_from_its_range():
     assert [point.scale for point in read(text).points] == [1, 1]
 
 
-def test_the_sign_of_a_temperature_is_asked_even_with_no_unit():
-    proposal = read(
-        "Holding registers\nAddress | Name\n0 | Starts\n1 | Oil temperature\n2 | Temperature alarm"
-    )
-    assert [(question.id, list(question.waiting)) for question in proposal.questions] == [
-        ("sign", ["oil_temperature"])
+def test_the_sign_of_an_untyped_row_is_asked_unless_the_document_settles_it():
+    text = """Holding registers
+Address | Name | Remark
+0 | Power factor |
+1 | Oil temperature |
+2 | Trim | -5..5
+3 | Node | 1-247
+4 | Mode | 0=Off; 1=On
+5 | Alarms | bit0 too hot, bit1 too cold"""
+    proposal = read(text)
+    assert [(q.id, list(q.waiting)) for q in proposal.questions] == [
+        ("sign", ["power_factor", "oil_temperature"])
     ]
+    assert [point.is_ticked for point in proposal.points] == [False] * 2 + [True] * 4
+    assert all(point.is_ticked for point in read(f"All registers are UINT16.\n{text}").points)
 
 
 def test_a_property_name_column_is_no_access_column():
@@ -87,7 +95,7 @@ def test_a_bare_integer_among_wide_types_is_as_wide_as_its_steps(step, datatype)
 def test_a_remark_on_both_words_makes_one_wide_value():
     both = "high word, then low word"
     rows = f"0 | FlowH | {both}\n1 | FlowL | {both}\n2 | Mass | {both}\n4 | Clock | high byte, low byte"
-    points = read(f"Holding registers\nAddress | Name | Remark\n{rows}").points
+    points = read(f"Holding registers\nAddress | Name | Remark\n{rows}", {"sign": "unsigned"}).points
     assert [(p.name, p.datatype, p.is_ticked) for p in points] == [
         ("FlowH", "uint32", True),
         ("Mass", "uint32", False),
