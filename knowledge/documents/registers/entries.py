@@ -68,6 +68,7 @@ class RowReader:
         self._roles = list(enumerate(listing.columns.roles))
         self.cells = [self._cells(line) for line in listing.lines]
         placed = [(cells, place) for cells, place in zip(self.cells, places, strict=True) if place]
+        self._shared = _shared_addresses(self.cells)
         self._size_bits = self._calibrated_size(placed)
         self._scales = ScaleReader(listing.columns, [cells for cells, _ in placed])
 
@@ -101,7 +102,10 @@ class RowReader:
             for cell in cells.get(role, ()):
                 found = labelled_bits(cell) if cell[0] in "bB" else None
                 # A remark on a whole word may mention one of its bits, and `Bit16` is also a type.
-                is_own = role in ("address", "name") or "address" not in cells or len(cell) < 12
+                is_own = role in ("address", "name") or "address" not in cells
+                if found and not is_own and len(cell) < 12:
+                    is_bool = (kind := _type_of(cells)) is not None and kind.kind == "bool"
+                    is_own = not found[1] or is_bool or cells["address"][0] in self._shared
                 if found and is_own and (role != "type" or found[0].start not in (16, 32)):
                     return found
         return None
@@ -123,6 +127,8 @@ class RowReader:
             kind = read_type(named_type[0])
         elif kind is None and "type" in cells:
             doubts.append(f"its type {one_line(cells['type'][0])!r} is not known")
+        if not bits and not (kind and kind.kind in ("int", "float")) and WORDS["sign_bit"].search(said):
+            doubts.append("a remark gives it a sign bit, which may or may not mean two's complement")
         if line.row.legibility < _LEGIBLE:
             doubts.append("it was hard to read in the image")
         if self._columns.is_guess:
@@ -159,6 +165,16 @@ class RowReader:
             return "RW" if WORDS["yes"].fullmatch(fold(cells.get("writable", [""])[0])) else "R"
         beside = (cell for role in ("type", "address") for cell in cells.get(role, ()) if not cell.isalnum())
         return next(filter(None, map(access_beside, beside)), None)
+
+
+def _shared_addresses(rows: list[Cells]) -> set[str]:
+    """Those with several rows: printed again, or left blank in a row of a bit below."""
+    counts: Counter[str] = Counter()
+    address = ""
+    for cells in rows:
+        address = cells.get("address", [address])[0]
+        counts[address] += "address" in cells or any(labelled_bits(each[0]) for each in cells.values())
+    return {address for address, count in counts.items() if count > 1}
 
 
 def _type_of(cells: Cells) -> Type | None:

@@ -136,3 +136,27 @@ def test_a_range_a_default_or_a_state_is_no_factor(remark):
 @pytest.mark.parametrize(("scale", "is_ticked"), [("1 dp", False), ("1 tenth", False), ("1 V", True)])
 def test_a_scale_cell_with_unknown_words_is_in_doubt(scale, is_ticked):
     assert typed("", scale).is_ticked == is_ticked
+
+
+@pytest.mark.parametrize(
+    ("kind", "remark", "datatype", "is_ticked"),
+    [
+        ("", "bit15 sign", "uint16", False),
+        ("U16", "bit15 sign", "uint16", False),
+        ("U16", "bit 15 is the sign", "uint16", False),
+        ("S16", "bit15 sign", "int16", True),
+        ("U16", "bit15 error", "uint16", True),
+    ],
+)
+def test_a_remark_on_one_bit_leaves_the_word_whole(kind, remark, datatype, is_ticked):
+    rows = f"0 | State | U16 |\n1 | Level | {kind} | {remark}"
+    point = read(f"Holding registers\nAddress | Name | Type | Remark\n{rows}").points[1]
+    assert (point.address, point.datatype, point.is_ticked) == ("holding:1", datatype, is_ticked)
+
+
+def test_rows_that_share_an_address_are_its_bits():
+    text = "Holding registers\nAddress | Name | Remark\n0 | Running | bit0 run\n0 | Reverse | bit15 sign"
+    assert [(p.address, p.is_ticked) for p in read(text).points] == [
+        ("holding:0.0", True),
+        ("holding:0.15", True),
+    ]
