@@ -4,7 +4,7 @@ import asyncio
 from itertools import count
 
 # Larger groups cost less CPU, but a group's last poll waits for all those before it.
-POLLS_PER_PHASE = 25
+POLLS_PER_PHASE = 34
 MOST_PHASES = 16
 # No closer than this, or the groups would run into each other and only add timers.
 SHORTEST_PHASE_GAP = 0.02
