@@ -2,6 +2,7 @@
 
 import math
 import struct
+from abc import ABC, abstractmethod
 from array import array
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -52,7 +53,7 @@ def swap_bytes(data: bytes) -> bytes:
     return words.tobytes()
 
 
-class Codec:
+class Codec(ABC):
     """Decodes whole columns at a time; a column holds None where the raw value means nothing.
 
     A value is unpacked with `endian + code`, from `swap_bytes(data)` if `swapped`. These two
@@ -67,15 +68,15 @@ class Codec:
     mask: int | None = None
     can_fail = True
 
-    def convert(self, raws: Sequence[Any]) -> Column:
-        raise NotImplementedError
+    @abstractmethod
+    def convert(self, raws: Sequence[Any]) -> Column: ...
 
+    @abstractmethod
     def why_not(self, raw: Any) -> Fault:
         """Explains a None."""
-        raise NotImplementedError
 
-    def encode(self, value: Value) -> bytes:
-        raise NotImplementedError
+    @abstractmethod
+    def encode(self, value: Value) -> bytes: ...
 
     def merge(self, current: bytes, encoded: bytes) -> bytes:
         """The registers with this value in them, and the bits of its neighbours as they were."""
