@@ -1,7 +1,5 @@
-import math
 import random
 import struct
-from array import array
 from itertools import combinations
 
 import msgspec
@@ -9,59 +7,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fieldhand.knowledge.inference import NamedMapping, Precedent, infer, wire
-from fieldhand.knowledge.observations import Observation, read_observations
+from fieldhand.knowledge.inference import infer, wire
+from fieldhand.knowledge.observations import Observation
 from fieldhand.knowledge.proposal import TICKED, Proposal
 from fieldhand.protocols.catalog import find_driver
 from fieldhand.protocols.modbus.settings import DeviceSettings, ModbusPoint, NetworkSettings
-from fieldhand.protocols.traffic import Series, Source, Traffic, Write
+from fieldhand.protocols.traffic import Source, Write
+from tests.support.polls import METER, floats, how, named, noted, series, traffic, wave, words
 from tests.support.sites import START, WAYS, Site, score
-
-METER = Source("modbus-tcp", "192.0.2.7", 502, 1)
-POLLS = 60
-
-
-def wave(level, swing, seed=0):
-    """A value for each poll, drifting around a level."""
-    rng = random.Random(seed)
-    phase, period = rng.uniform(0, 7), rng.uniform(5, 12)
-    return lambda t: (
-        level + swing * (math.sin(t / period + phase) + random.Random(t + 977 * seed).gauss(0, 0.1))
-    )
-
-
-def series(pack, start=0, area="holding", source=METER, polls=POLLS, count=None):
-    replies = [pack(t) for t in range(polls)]
-    times = array("d", (START + t + start / 1e4 for t in range(polls)))
-    width = len(replies[0])
-    return Series(source, area, start, count or width // 2, width, times, bytearray(b"".join(replies)))
-
-
-def words(*values):
-    """Registers that hold constants, or functions of the poll's number."""
-    return lambda t: b"".join((round(v(t) if callable(v) else v) % 65536).to_bytes(2) for v in values)
-
-
-def traffic(*reads, **rest):
-    return Traffic("modbus-tcp", 0.99, series=list(reads), **rest)
-
-
-def noted(*rows):
-    """Rows of label, value, unit and the poll that was on the display."""
-    lines = [f"{label},{value},{unit},{START + t[0] + 0.5 if t else ''}" for label, value, unit, *t in rows]
-    return read_observations("\n".join(["label,value,unit,time", *lines]).encode())
-
-
-def named(proposal, name):
-    return next(point for point in proposal.points if point.name == name)
-
-
-def how(point):
-    return point.address, point.datatype, point.byte_order, point.scale, point.offset
-
-
-def floats(*values):
-    return lambda t: struct.pack(f">{len(values)}f", *(value(t) for value in values))
 
 
 def test_simulated_sites_come_out_right_and_what_is_ticked_can_be_trusted():
@@ -488,58 +441,3 @@ def test_progress_rises_to_one():
     infer(traffic(series(words(755, 3))), noted(("Setpoint", 75.5, "°C")), progress=shares.append)
     assert shares == sorted(shares)
     assert shares[-1] == 1
-
-
-KNOWN_METER = Precedent(
-    METER,
-    0.95,
-    [
-        NamedMapping(name="Voltage", id="u", unit="V", address="holding:0", datatype="float32"),
-        NamedMapping(name="Current", unit="A", address="holding:2", datatype="float32"),
-        NamedMapping(
-            name="Limit",
-            unit="A",
-            address="holding:7",
-            datatype="uint16",
-            scale=0.1,
-            settings={"sentinels": [65535]},
-        ),
-        NamedMapping(name="Never read", address="holding:900", datatype="uint16"),
-    ],
-    "Acme M1",
-)
-
-
-def known_meter(t):
-    return floats(wave(230, 2), wave(5, 1, 1))(t) + words(755, 3, 9, 755)(t)
-
-
-def test_a_precedent_maps_a_device_with_no_observations():
-    ticked = [p for p in infer(traffic(series(known_meter)), [], [KNOWN_METER]).points if p.is_ticked]
-    assert [(p.id, p.unit, p.address) for p in ticked] == [
-        ("u", "V", "holding:0"),
-        ("current", "A", "holding:2"),
-        ("limit", "A", "holding:7"),
-    ]
-    assert "Acme M1" in ticked[0].evidence
-
-
-def test_a_precedent_that_the_bytes_contradict_is_not_ticked():
-    integers = series(words(2300, wave(500, 30), wave(70, 9, 1), 1, 755, 3, 9, 755))
-    assert not any(point.is_ticked for point in infer(traffic(integers), [], [KNOWN_METER]).points)
-
-
-def test_a_precedent_settles_a_tie_and_lends_its_settings():
-    point = named(infer(traffic(series(known_meter)), noted(("Limit", 75.5, "A")), [KNOWN_METER]), "Limit")
-    assert (*how(point)[:2], point.settings, point.is_ticked) == (
-        "holding:7",
-        "uint16",
-        {"sentinels": [65535]},
-        True,
-    )
-
-
-def test_readings_overrule_a_precedent():
-    readings = noted(("Voltage", f"{wave(5, 1, 1)(9):.3f}", "V"), ("Limit", 612.7, "A"))
-    proposal = infer(traffic(series(known_meter)), readings, [KNOWN_METER])
-    assert [(p.name, p.address) for p in proposal.points if p.is_ticked] == [("Voltage", "holding:2")]
